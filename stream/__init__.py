@@ -1,0 +1,1 @@
+"""The streaming product around the ensemble. Internal: its interface is the `polarity` command."""

@@ -1,0 +1,1 @@
+"""Posts: their types, payload formats, files and brands."""

@@ -1,0 +1,59 @@
+"""The messages on the `raw`, `scored` and `labeled` topics. Times are ISO 8601 in UTC."""
+
+from typing import Literal
+
+import msgspec
+
+
+class Post(msgspec.Struct, omit_defaults=True, gc=False):
+    """What somebody wrote."""
+
+    id: str
+    text: str
+    created_at: str | None = None
+    lang: str | None = None
+    author: str | None = None
+    url: str | None = None
+    source: str | None = None
+    mode: Literal["live", "replay"] = "live"
+
+
+class Delete(msgspec.Struct, gc=False):
+    """The author took a post back."""
+
+    id: str
+    deleted: Literal[True] = True
+
+
+class BrandScore(msgspec.Struct, gc=False):
+    """The sentiment of the clauses about one brand."""
+
+    name: str
+    label: str
+    confidence: float
+
+
+class Scored(Post, kw_only=True):
+    """A post with the model's verdict."""
+
+    received_at: str
+    label: str
+    confidence: float
+    probabilities: dict[str, float]
+    model: str
+    brands: list[BrandScore]
+
+
+class BrandLabel(msgspec.Struct, gc=False):
+    """The true sentiment towards one brand."""
+
+    name: str
+    label: str
+
+
+class Labeled(Post, kw_only=True):
+    """A post with its true label. `targeted` marks one picked because the model was wrong."""
+
+    label: str
+    origin: Literal["sample", "targeted"] = "sample"
+    brands: list[BrandLabel] = []

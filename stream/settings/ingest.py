@@ -1,0 +1,7 @@
+"""The `[ingest]` table."""
+
+from stream.settings.section import Section
+
+
+class IngestSettings(Section):
+    track: list[str] = []

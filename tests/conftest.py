@@ -1,0 +1,46 @@
+import os
+import pkgutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# Every module in tests/support may define fixtures.
+pytest_plugins = [
+    f"tests.support.{module.name}"
+    for module in pkgutil.iter_modules([str(Path(__file__).parent / "support")])
+]
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder beside the checkout that holds the data sets, which may not be redistributed."""
+    folder = Path(__file__).resolve().parents[2] / "shared"
+    if not (folder / "data").is_dir():
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("needs the data sets in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def polarity():
+    """Run the command to its end, as a user would."""
+
+    def run(*arguments, stdin=None, env=None, expect=0):
+        result = subprocess.run(
+            [sys.executable, "-m", "stream", *map(str, arguments)],
+            input=stdin or "",
+            capture_output=True,
+            encoding="utf-8",
+            env={**os.environ, **(env or {})},
+        )
+        assert result.returncode == expect, result.stderr
+        assert "Traceback" not in result.stderr, result.stderr
+        return result
+
+    return run
