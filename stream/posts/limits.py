@@ -1,0 +1,21 @@
+"""The limits on input. Each is far above what real posts need; docs/inputs.md states them."""
+
+MIB = 1024 * 1024
+
+# A page of 500 tweets with every expansion is one record of a few megabytes.
+MAX_RECORD_BYTES = 8 * MIB
+
+# JSON spends at most six bytes on a character, so a post at these limits stays under the
+# megabyte that Kafka accepts by default.
+MAX_TEXT_CHARACTERS = 100_000
+MAX_FIELD_CHARACTERS = 2_048
+MAX_BRAND_LABELS = 100
+
+MAX_NESTING = 200
+
+# Text compresses about fivefold, and even one line repeated stays near 300 to 1.
+MAX_EXPANSION = 500
+FREE_EXPANSION_BYTES = 64 * MIB
+
+# A workbook's strings have to be held in memory.
+MAX_WORKBOOK_BYTES = 1024 * MIB

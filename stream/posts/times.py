@@ -1,0 +1,92 @@
+"""Times, from however they were written to ISO 8601 in UTC."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_LONGEST_SPELLING = 64
+_NUMBER = re.compile(r"\d+(\.\d+)?([eE]\+?\d+)?", re.ASCII)
+_YEAR_FIRST = re.compile(r"\d{4}\D")
+_TWITTER = re.compile(r"\w{3} (\w{3}) (\d\d) (\d\d:\d\d:\d\d) ([+-]\d{4}|[A-Z]{3}) (\d{4})")
+_MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+_ZONE_HOURS = {
+    "UTC": 0, "GMT": 0, "UT": 0, "Z": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2,
+    "EET": 2, "EEST": 3, "MSK": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "EST": -5,
+    "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7,
+}  # fmt: skip
+
+
+def utc_time(value: object, day_first: bool = False) -> str | None:
+    """`value` in ISO 8601 and UTC, or None if it is not a time. No zone means UTC."""
+    if isinstance(value, bool) or not isinstance(value, str | int | float):
+        return None
+    try:
+        spelling = str(value).strip()
+        if len(spelling) > _LONGEST_SPELLING:
+            return None
+        moment = _parse(spelling, day_first)
+        moment = moment.astimezone(UTC) if moment.tzinfo else moment
+    except (ValueError, ArithmeticError, KeyError):
+        return None
+    if is_utc_time(spelling):
+        return spelling
+    return moment.replace(tzinfo=None).isoformat() + "Z"
+
+
+def is_utc_time(spelling: str) -> bool:
+    """Whether a time is already spelled as the messages spell it."""
+    if spelling[4:20:3] not in ("--T::Z", "--T::.") or spelling[-1] != "Z":
+        return False
+    try:
+        datetime.fromisoformat(spelling)
+    except ValueError:
+        return False
+    return len(spelling) <= _LONGEST_SPELLING
+
+
+def _parse(spelling: str, day_first: bool) -> datetime:
+    if _NUMBER.fullmatch(spelling):
+        return _from_number(spelling)
+    # Twitter's spelling is common enough in big files to deserve a way around the slow parser.
+    if match := _TWITTER.fullmatch(spelling):
+        month, day, clock, zone, year = match.groups()
+        offset = f"{_ZONE_HOURS[zone]:+03}00" if zone.isalpha() else zone
+        spelling = f"{year}-{_MONTHS.index(month) + 1:02}-{day}T{clock}{offset}"
+    try:
+        return datetime.fromisoformat(spelling)
+    except ValueError:
+        return _from_words(spelling, day_first and not _YEAR_FIRST.match(spelling))
+
+
+def _from_number(spelling: str) -> datetime:
+    number = float(spelling)
+    if len(spelling) in (8, 14) and spelling.isdigit():
+        return datetime.strptime(spelling.ljust(14, "0"), "%Y%m%d%H%M%S")
+    if 20_000 <= number < 80_000:  # days, as spreadsheets count them: 1954 to 2119
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+    for per_second in (1, 10**3, 10**6, 10**9):
+        if 10**8 <= number / per_second < 10**10:  # 1973 to 2286
+            return _EPOCH + timedelta(microseconds=round(number * (10**6 / per_second)))
+    raise ValueError(spelling)
+
+
+def _from_words(spelling: str, day_first: bool) -> datetime:
+    from dateutil import parser
+
+    # People mean "GMT+2" as two hours ahead; dateutil follows POSIX and reads it as behind.
+    spelling = re.sub(r"(GMT|UTC)(?=[+-]\d)| ?\(.*\)$", "", spelling)
+    # The parser fills in whatever is missing, so two defaults expose a partial date.
+    first, second = (
+        parser.parse(spelling, default=default, dayfirst=day_first, tzinfos=_zone_offset)
+        for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+    )
+    if first != second:
+        raise ValueError(spelling)
+    return first
+
+
+def _zone_offset(name: str | None, seconds: int | None) -> int:
+    if seconds is not None:
+        return seconds
+    return _ZONE_HOURS[name] * 3600 if name else 0
