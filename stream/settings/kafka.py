@@ -1,8 +1,127 @@
 """The `[kafka]` table: how every client reaches the cluster."""
 
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+
 from stream.settings.section import Section
+
+_ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9A-Fa-f:.]+\]):([0-9]{1,5})")
+
+
+def _legal_name(name: str) -> str:
+    # Kafka allows 249 characters, and a prefix must leave room for its endings.
+    if not re.fullmatch(r"[A-Za-z0-9._-]{1,230}", name) or name in (".", ".."):
+        raise ValueError("use 1 to 230 ASCII letters, digits, dots, hyphens and underscores")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_legal_name)]
+
+
+class TopicNames(Section):
+    """Topics that do not follow the prefix."""
+
+    raw: Name | None = Field(None, description="Posts to score, instead of `<prefix>.raw`.")
+    scored: Name | None = Field(None, description="Scored posts, instead of `<prefix>.scored`.")
+    labeled: Name | None = Field(None, description="Labels, instead of `<prefix>.labeled`.")
+    deleted: Name | None = Field(None, description="Deleted ids, instead of `<prefix>.deleted`.")
+    models: Name | None = Field(None, description="Models, instead of `<prefix>.models`.")
+    dead: Name | None = Field(None, description="Dead letters, instead of `<prefix>.dead`.")
+
+
+class TlsSettings(Section):
+    """Encryption, and with a client certificate, mutual TLS."""
+
+    enabled: bool = Field(False, description="Use TLS. Naming any file here turns it on too.")
+    ca_file: Path | None = Field(
+        None, description="PEM file of the authorities to trust, instead of the system's."
+    )
+    cert_file: Path | None = Field(None, description="PEM client certificate, for mutual TLS.")
+    key_file: Path | None = Field(
+        None, description="PEM private key of that certificate, unless `cert_file` holds it."
+    )
+    key_password: SecretStr | None = Field(None, description="Password of an encrypted key.")
+    check_hostname: bool = Field(
+        True, description="Require the broker's certificate to name the host connected to."
+    )
+
+    @model_validator(mode="after")
+    def _key_needs_certificate(self) -> Self:
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file")
+        return self
+
+
+class SaslSettings(Section):
+    """A user name and password. Without TLS, PLAIN sends them in the clear."""
+
+    mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        None, description="How to log in. Leave it out for a cluster without SASL."
+    )
+    username: str | None = Field(None, description="The user to log in as.")
+    password: SecretStr | None = Field(
+        None, description="Their password; best given as `POLARITY_KAFKA__SASL__PASSWORD`."
+    )
+
+    @field_validator("mechanism", mode="before")
+    @classmethod
+    def _any_case(cls, mechanism: object) -> object:
+        return mechanism.upper() if isinstance(mechanism, str) else mechanism
+
+    @model_validator(mode="after")
+    def _all_or_nothing(self) -> Self:
+        missing = [name for name, value in self if not value]
+        if 0 < len(missing) < 3:
+            raise ValueError(f"SASL also needs {' and '.join(missing)}")
+        return self
 
 
 class KafkaSettings(Section):
-    bootstrap: str = "127.0.0.1:9092"
-    prefix: str = "polarity"
+    bootstrap: str = Field(
+        "127.0.0.1:9092", description="Brokers to start from: `HOST:PORT`, separated by commas."
+    )
+    prefix: Name = Field("polarity", description="Start of topic and consumer group names.")
+    timeout: float = Field(
+        10,
+        gt=0,
+        le=3600,
+        description="Seconds to keep trying an absent broker at the start. Agents wait for ever.",
+    )
+    create_topics: bool = Field(True, description="Create missing topics.")
+    partitions: int = Field(
+        4,
+        ge=1,
+        le=10_000,
+        description="Partitions of new `raw` and `scored` topics: the most scorers that can work.",
+    )
+    replication_factor: int | None = Field(
+        None, ge=1, le=100, description="Copies of new topics. Left out: one a broker, up to 3."
+    )
+    topics: TopicNames = TopicNames()
+    tls: TlsSettings = TlsSettings()
+    sasl: SaslSettings = SaslSettings()
+
+    @field_validator("bootstrap")
+    @classmethod
+    def _addresses(cls, bootstrap: str) -> str:
+        addresses = [address.strip() for address in bootstrap.split(",")]
+        for address in addresses:
+            match = _ADDRESS.fullmatch(address)
+            if not match or not 0 < int(match[1]) < 65536:
+                raise ValueError("write each broker as HOST:PORT, such as 127.0.0.1:9092")
+        return ",".join(addresses)
+
+    @model_validator(mode="after")
+    def _distinct_topics(self) -> Self:
+        names = list(self.topic_names().values())
+        for name in names:
+            if names.count(name) > 1:
+                raise ValueError(f"two topics are both named {name}")
+        return self
+
+    def topic_names(self) -> dict[str, str]:
+        """The name of each topic, by its role."""
+        return {role: name or f"{self.prefix}.{role}" for role, name in self.topics}

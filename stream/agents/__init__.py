@@ -1,0 +1,1 @@
+"""The Faust agents: the scorer and the trainer."""

@@ -1,0 +1,1 @@
+"""Topics, clients, acknowledged writes, the batch consumer and the local broker."""

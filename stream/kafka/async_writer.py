@@ -1,0 +1,111 @@
+"""Acknowledged writes from an event loop, a batch at a time."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Iterable
+from typing import Self
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError, KafkaTimeoutError
+from aiokafka.partitioner import DefaultPartitioner
+from aiokafka.producer.message_accumulator import BatchBuilder
+
+from stream.kafka.clients import MAX_REQUEST_BYTES, Headers, refusal
+from stream.kafka.connection import connection_options
+from stream.settings.kafka import KafkaSettings
+
+log = logging.getLogger(__name__)
+
+Pair = tuple[bytes | None, bytes | None]
+"""A key and a value."""
+
+Outgoing = tuple[bytes | None, bytes | None, Headers]
+"""A key, a value and headers."""
+
+_BATCH_BYTES = 900_000
+
+
+class AsyncWriter:
+    """An idempotent producer. While the broker is away, writes wait and are retried."""
+
+    def __init__(self, settings: KafkaSettings, batch_bytes: int = _BATCH_BYTES) -> None:
+        self._settings = settings
+        self._batch_bytes = min(batch_bytes, _BATCH_BYTES)
+
+    async def __aenter__(self) -> Self:
+        self._producer = AIOKafkaProducer(
+            **connection_options(self._settings),
+            enable_idempotence=True,
+            max_batch_size=self._batch_bytes,
+            max_request_size=MAX_REQUEST_BYTES,
+        )
+        try:
+            await self._producer.start()
+        except KafkaError as error:
+            await self._producer.stop()
+            raise refusal(f"reach Kafka at {self._settings.bootstrap}", error) from error
+        return self
+
+    async def __aexit__(self, *failure: object) -> None:
+        # Stopping flushes, and with no broker that would never end.
+        stopping = asyncio.ensure_future(self._producer.stop())
+        await asyncio.wait([stopping], timeout=2)
+        stopping.cancel()
+
+    async def write(self, topic: str, pairs: Iterable[Pair]) -> None:
+        """Write records to the partitions of their keys. Returns once all are confirmed."""
+        partitions = await self._partitions(topic)
+        choose = DefaultPartitioner()
+        by_partition: dict[int, list[Outgoing]] = defaultdict(list)
+        for key, value in pairs:
+            by_partition[choose(key, partitions, partitions)].append((key, value, ()))
+        await asyncio.gather(
+            *[await self.submit(topic, number, records) for number, records in by_partition.items()]
+        )
+
+    async def submit(
+        self, topic: str, partition: int, records: Iterable[Outgoing]
+    ) -> Awaitable[None]:
+        """Queue records in order on `partition`, modulo the topic's count.
+
+        Await the result for the broker's confirmation. Either step may raise `ServiceError`.
+        """
+        partition %= len(await self._partitions(topic))
+        now = int(time.time() * 1000)
+        deliveries = []
+        batch = self._producer.create_batch()
+        for key, value, headers in records:
+            if batch.append(timestamp=now, key=key, value=value, headers=headers) is None:
+                deliveries.append(await self._enqueue(batch, topic, partition))
+                # An empty batch takes a record of any size.
+                batch = self._producer.create_batch()
+                batch.append(timestamp=now, key=key, value=value, headers=headers)
+        if batch.record_count():
+            deliveries.append(await self._enqueue(batch, topic, partition))
+        return asyncio.ensure_future(_confirm(topic, deliveries))
+
+    async def _enqueue(self, batch: BatchBuilder, topic: str, partition: int) -> Awaitable[object]:
+        batch.close()
+        while True:
+            try:
+                return await self._producer.send_batch(batch, topic, partition=partition)
+            except KafkaTimeoutError:
+                # The batch before it is still being retried, and this one was not queued.
+                log.warning("Still waiting for Kafka to take writes to %s", topic)
+            except KafkaError as error:
+                raise refusal(f"write to {topic}", error) from error
+
+    async def _partitions(self, topic: str) -> list[int]:
+        try:
+            return sorted(await self._producer.partitions_for(topic))
+        except KafkaError as error:
+            raise refusal(f"write to {topic}", error) from error
+
+
+async def _confirm(topic: str, deliveries: list[Awaitable[object]]) -> None:
+    try:
+        await asyncio.gather(*deliveries)
+    except KafkaError as error:
+        raise refusal(f"write to {topic}", error) from error

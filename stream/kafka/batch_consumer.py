@@ -1,0 +1,169 @@
+"""A Faust consumer whose every event is a whole `Batch`: all that touches Faust's private parts.
+
+Faust spends hundreds of microseconds on an event, so an event has to carry many records. It
+also drops fetched events during a rebalance, and acknowledges some that no agent saw. So the
+offsets to commit are kept here, and only move over batches that were admitted without a gap
+and then acknowledged. tests/kafka/test_private_hooks.py names each hook.
+"""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer
+from faust.serializers.schemas import Schema
+from faust.transport.drivers import aiokafka as driver
+from faust.types import TP, ConsumerMessage, Message
+
+from stream.kafka.fetching import BatchFetcher
+from stream.kafka.records import Batch
+
+_SETTLE_SECONDS = 10
+
+
+class BatchSchema(Schema):
+    """Hands the agent the `Batch` as it is, so that a bad record cannot fail inside Faust."""
+
+    def loads_key(self, app: Any, message: Message, **options: Any) -> None:
+        return None
+
+    def loads_value(self, app: Any, message: Message, **options: Any) -> Any:
+        return message.value
+
+
+class _Thread(driver.AIOKafkaConsumerThread):
+    fetcher: BatchFetcher
+
+    def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> AIOKafkaConsumer:
+        # Faust's own would read aborted transactions, and has its own idea of TLS and SASL.
+        assert isinstance(self.consumer, BatchConsumer)
+        consumer = AIOKafkaConsumer(
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            # A partition with a backlog can wait this long behind a fetch for the idle ones.
+            fetch_max_wait_ms=250,
+            fetch_max_bytes=8 * 2**20,
+            **self.consumer.options,
+        )
+        self.fetcher = BatchFetcher(consumer)
+        return consumer
+
+    async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
+        return await self.call_thread(self.fetcher.take, set(active_partitions or ()), timeout)
+
+    async def seek_to_committed(self) -> Mapping[TP, int]:
+        return await self.call_thread(self.fetcher.rewind)
+
+
+class BatchConsumer(driver.Consumer):
+    """The agent must `admit` each event before using it, and acknowledge them in order."""
+
+    _thread: _Thread
+
+    def __init__(self, *args: Any, options: dict[str, Any], commits: bool, **kwargs: Any) -> None:
+        self.options = options
+        self._commits = commits
+        self._admitted: dict[TP, int] = {}
+        self._confirmed: dict[TP, int] = {}
+        self._in_flight: set[Message] = set()
+        self._settled = asyncio.Event()
+        self._settled.set()
+        super().__init__(*args, **kwargs)
+
+    async def admit(self, message: Message) -> bool:
+        """False if a batch before this one went missing. Both will then be fetched again."""
+        batch: Any = message.value
+        reached = self._admitted.get(message.tp, -1)
+        if batch.follows is not None and batch.follows > reached:
+            await self.perform_seek()
+            return False
+        self._admitted[message.tp] = max(reached, batch.end)
+        self._in_flight.add(message)
+        self._settled.clear()
+        return True
+
+    def ack(self, message: Message) -> bool:
+        message.acked = True
+        if message not in self._in_flight:
+            return False
+        self._in_flight.remove(message)
+        if not self._in_flight:
+            self._settled.set()
+        if message.generation_id == self.app.consumer_generation_id:
+            self._confirmed[message.tp] = message.offset + 1
+        return True
+
+    async def settle(self) -> bool:
+        """Give the admitted batches a while to be acknowledged. False if some were not."""
+        try:
+            async with asyncio.timeout(_SETTLE_SECONDS):
+                await self._settled.wait()
+        except TimeoutError:
+            return False
+        return True
+
+    async def lag(self) -> dict[tuple[str, int], int]:
+        """Offsets not yet acknowledged, by assigned partition. Raises if no broker answers."""
+        spans = await self._thread.call_thread(self._thread.fetcher.spans)
+        lag = {}
+        for partition, (first, end) in spans.items():
+            done = self._confirmed.get(partition) or self._committed_offset.get(partition) or 0
+            lag[tuple(partition)] = max(0, end - max(first, done))
+        return lag
+
+    async def tend(self) -> None:
+        await self._thread.call_thread(self._thread.fetcher.tend)
+
+    async def on_partitions_revoked(self, revoked: set[TP]) -> None:
+        # Committing what is under way spares the next owner from doing it again.
+        self.stop_flow()
+        self.app.flow_control.suspend()
+        await self.settle()
+        await self.maybe_wait_for_commit_to_finish()
+        await self.commit()
+        await super().on_partitions_revoked(revoked)
+
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self._admitted.clear()
+        self._confirmed.clear()
+        await super().on_partitions_assigned(assigned, generation_id)
+
+    def track_message(self, message: Message) -> None:
+        """`admit` does this, for only those events that reach the agent."""
+
+    def on_buffer_full(self, tp: TP) -> None:
+        """Wait on the full queue, where Faust would pause the partition and sleep a second."""
+
+    def verify_event_path(self, now: float, tp: TP) -> None:
+        """Faust's warnings of slowness rest on bookkeeping that is replaced here."""
+
+    def highwater(self, tp: TP) -> int:
+        """Asked for each event, only for Faust's monitor; it would raise during a rebalance."""
+        return 0
+
+    def _new_consumer_thread(self) -> _Thread:
+        return _Thread(self, loop=self.loop, beacon=self.beacon)
+
+    def _to_message(self, tp: TP, record: Batch) -> ConsumerMessage:
+        # Faust drops an event below the offset that it last read, even after a rewind.
+        self._read_offset[tp] = None
+        return ConsumerMessage(
+            record.topic,
+            record.partition,
+            record.end - 1,
+            timestamp=0,
+            timestamp_type=0,
+            headers=None,
+            key=None,
+            value=record,  # type: ignore[arg-type]
+            checksum=None,
+            serialized_key_size=0,
+            serialized_value_size=0,
+            tp=TP(record.topic, record.partition),
+            generation_id=self.app.consumer_generation_id,
+        )
+
+    def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
+        confirmed = self._confirmed if self._commits else {}
+        return {tp: end for tp, end in confirmed.items() if self._should_commit(tp, end)}

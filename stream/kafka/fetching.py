@@ -1,0 +1,140 @@
+"""The consumer thread's half of the batch consumer: all that touches aiokafka's private parts.
+
+tests/kafka/test_private_hooks.py names each of them.
+"""
+
+import asyncio
+import logging
+import time
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, TopicPartition, errors
+from aiokafka.consumer.fetcher import FetchError, FetchResult, OffsetResetStrategy
+
+from stream.kafka.records import Batch, Record
+
+log = logging.getLogger(__name__)
+
+MAX_BATCH_RECORDS = 1000
+# Counted after decompression, so that a small fetch of huge records cannot fill the memory.
+MAX_BATCH_BYTES = 2**20
+# A batch costs as much as some fifty records. Without this pause, a modest stream would come
+# a few records at a time and keep a core busy.
+_GATHER_SECONDS = 0.015
+
+_FATAL_GROUP_ERRORS = (
+    errors.GroupAuthorizationFailedError,
+    errors.TopicAuthorizationFailedError,
+    errors.InvalidSessionTimeoutError,
+    errors.InconsistentGroupProtocolError,
+)
+
+
+class BatchFetcher:
+    """Takes batches from what an aiokafka consumer has fetched. Use it on that consumer's loop."""
+
+    def __init__(self, consumer: AIOKafkaConsumer) -> None:
+        self._consumer = consumer
+        self._ends: dict[TopicPartition, int] = {}
+        self._next_take = 0.0
+
+    async def take(self, partitions: set[Any], timeout: float) -> dict[Any, list[Batch]]:
+        """The next batch of each partition that has one, waiting up to `timeout` for any."""
+        fetcher = self._consumer._fetcher
+        with self._consumer._subscription.fetch_context():
+            await asyncio.sleep(self._next_take - time.monotonic())
+            if partitions.isdisjoint(fetcher._records):
+                arrival = fetcher._create_fetch_waiter()
+                await asyncio.wait([arrival], timeout=timeout)
+                arrival.cancel()
+        batches = {}
+        for partition, result in list(fetcher._records.items()):
+            if partition not in partitions and self._consumer._subscription.is_assigned(partition):
+                continue
+            if isinstance(result, FetchError):
+                result.check_raise()
+            if result.check_assignment(partition):
+                batches[partition] = [self._cut(partition, result)]
+            if not result.has_more():
+                del fetcher._records[partition]
+                fetcher._notify(fetcher._wait_consume_future)
+        if batches and all(len(batch.records) < 100 for (batch,) in batches.values()):
+            self._next_take = 0 if fetcher._records else time.monotonic() + _GATHER_SECONDS
+        return batches
+
+    async def rewind(self) -> dict[Any, int]:
+        """Go back to the committed offsets, and return those that exist."""
+        subscription = self._consumer._subscription.subscription
+        assignment = subscription and subscription.assignment
+        if not assignment:
+            return {}
+        commits = await self._consumer._coordinator.fetch_committed_offsets(assignment.tps)
+        if not assignment.active:
+            # The rebalance that ended it brings a rewind of its own.
+            return {}
+        offsets = {tp: commit.offset for tp, commit in commits.items() if commit.offset >= 0}
+        for partition, offset in offsets.items():
+            self._consumer.seek(partition, offset)
+        self._rewind_uncommitted(assignment.tps - offsets.keys())
+        self._ends.clear()
+        return offsets
+
+    async def spans(self) -> dict[Any, tuple[int, int]]:
+        """The first and end offsets of each assigned partition. Raises if no broker answers."""
+        partitions = list(self._consumer.assignment())
+        if not partitions:
+            if not await self._consumer._client.force_metadata_update():
+                raise errors.KafkaConnectionError
+            return {}
+        firsts = await self._consumer.beginning_offsets(partitions)
+        ends = await self._consumer.end_offsets(partitions)
+        return {partition: (firsts[partition], ends[partition]) for partition in partitions}
+
+    async def tend(self) -> None:
+        """Call this regularly: it stands in for the parts of aiokafka's poll that Faust skips."""
+        if not self._consumer.assignment():
+            # Faust does not fetch for a spare worker, which aiokafka would take for a stuck one
+            # and withdraw from the group for good.
+            with self._consumer._subscription.fetch_context():
+                pass
+        if self._consumer._fetcher.error_future.done():
+            self._consumer._fetcher.error_future.result()
+        try:
+            # After an error, the coordinator does nothing more until this is called.
+            self._consumer._coordinator.check_errors()
+        except errors.KafkaError as error:
+            dead = self._consumer._coordinator._coordination_task.done()
+            if dead or isinstance(error, _FATAL_GROUP_ERRORS):
+                raise
+            log.warning("Rejoining the consumer group after an error: %r", error)
+
+    def _rewind_uncommitted(self, partitions: frozenset[TopicPartition]) -> None:
+        # aiokafka's own seek_to_committed leaves these where they are, which skips whatever
+        # Faust fetched and threw away during the rebalance.
+        if partitions:
+            fetcher = self._consumer._fetcher
+            fetcher.request_offset_reset(partitions, OffsetResetStrategy.EARLIEST)
+
+    def _cut(self, partition: TopicPartition, result: FetchResult) -> Batch:
+        source = result._partition_records
+        # Copying each record into a ConsumerRecord would cost more than parsing its JSON.
+        source._consumer_record = _as_decoded
+        records: list[Record] = []
+        # Charging every record a share of the room bounds their count with the same test.
+        room, share = MAX_BATCH_BYTES, MAX_BATCH_BYTES // MAX_BATCH_RECORDS + 1
+        for record in source._records_iterator:
+            records.append(record)
+            size = len(record.value or b"") + len(record.key or b"")
+            room -= size if size > share else share
+            if room <= 0:
+                break
+        result._update_position()
+        if room > 0:
+            result._partition_records = None
+        end = source.next_fetch_offset
+        follows, self._ends[partition] = self._ends.get(partition), end
+        return Batch(partition.topic, partition.partition, records, end, follows)
+
+
+def _as_decoded(partition: TopicPartition, record: Record) -> Record:
+    return record

@@ -1,0 +1,62 @@
+"""Reading a topic between fixed offsets, with a consumer from `new_consumer`."""
+
+import time
+from collections.abc import Iterator
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+
+from stream.errors import ServiceError
+from stream.kafka.clients import kafka_errors
+
+_STALL_SECONDS = 60
+
+
+def partitions_of(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
+    """Empty if there is no such topic."""
+    with kafka_errors(f"look up {topic}"):
+        numbers = consumer.partitions_for_topic(topic) or ()
+    return [TopicPartition(topic, number) for number in sorted(numbers)]
+
+
+def read_until(
+    consumer: KafkaConsumer, partition: TopicPartition, end: int
+) -> Iterator[ConsumerRecord]:
+    """The records from the consumer's position up to `end`, where it is left.
+
+    `partition` must be all that is assigned. The position is what tells the end, since compaction
+    and transactions leave offsets that no record has.
+    """
+    deadline, reached = 0.0, None
+    with kafka_errors(f"read {partition.topic}"):
+        while (position := consumer.position(partition, timeout_ms=1000)) is None or position < end:
+            if position != reached or not deadline:
+                deadline, reached = time.monotonic() + _STALL_SECONDS, position
+            elif time.monotonic() > deadline:
+                raise ServiceError(
+                    f"Cannot read {partition.topic}: nothing came for {_STALL_SECONDS} seconds. "
+                    "Check the broker and its log, then try again."
+                )
+            for record in consumer.poll(timeout_ms=200).get(partition, ()):
+                if record.offset >= end:
+                    consumer.seek(partition, end)
+                    return
+                yield record
+
+
+def last_offsets(consumer: KafkaConsumer, topics: list[str]) -> dict[TopicPartition, int]:
+    """The offset of the last record that a reader will get, for each partition that has one."""
+    partitions = [partition for topic in topics for partition in partitions_of(consumer, topic)]
+    with kafka_errors(f"read {' and '.join(topics)}"):
+        firsts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
+    found = {}
+    for partition in partitions:
+        consumer.assign([partition])
+        end, step = ends[partition], 1
+        while partition not in found and end > firsts[partition]:
+            start = max(firsts[partition], end - step)
+            consumer.seek(partition, start)
+            for record in read_until(consumer, partition, end):
+                found[partition] = record.offset
+            end, step = start, step * 16
+    return found

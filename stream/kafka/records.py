@@ -1,0 +1,35 @@
+"""What a consumer delivers."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+class Record(Protocol):
+    """A record, as either client library delivers it. The timestamp is in milliseconds."""
+
+    @property
+    def offset(self) -> int: ...
+    @property
+    def timestamp(self) -> int: ...
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+
+
+@dataclass(slots=True)
+class Batch:
+    """Consecutive records of one partition; none, where only transaction markers were passed."""
+
+    topic: str
+    partition: int
+    records: list[Record]
+    end: int
+    """The offset to go on from."""
+    follows: int | None
+    """The `end` of the batch before it, or None for the first after a seek."""
+
+
+def derived_id(topic: str, partition: int, record: Record) -> str:
+    """The id of a post that has none. The timestamp tells apart a topic that was made anew."""
+    return f"{topic}-{partition}-{record.offset}-{record.timestamp}"
