@@ -1,0 +1,15 @@
+"""Model versions in Kafka: publishing, following and rolling back."""
+
+from stream.models.catalog import Catalog
+from stream.models.follower import ModelFollower
+from stream.models.records import FAILURE_REASONS, STARTER, GateDecision, Manifest, TrainerStatus
+
+__all__ = [
+    "FAILURE_REASONS",
+    "STARTER",
+    "Catalog",
+    "GateDecision",
+    "Manifest",
+    "ModelFollower",
+    "TrainerStatus",
+]

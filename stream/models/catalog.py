@@ -1,0 +1,121 @@
+"""The state of the `models` topic, folded from its records. It holds no model bytes."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ensemble.errors import InputError
+from stream.models import records
+from stream.models.records import (
+    STARTER,
+    Attempt,
+    GateDecision,
+    Manifest,
+    Pointer,
+    R,
+    TrainerStatus,
+    UnusableModelError,
+)
+
+
+class ChunkPlace(NamedTuple):
+    """Where a chunk lies in the topic, and when it was written (seconds since the epoch)."""
+
+    offset: int
+    written: float
+
+
+@dataclass
+class Catalog:
+    """Versions, pointers, decisions and the trainer's status. Dicts are ordered oldest first."""
+
+    manifests: dict[str, Manifest] = field(default_factory=dict)
+    chunks: dict[str, ChunkPlace] = field(default_factory=dict)
+    decisions_by_key: dict[str, GateDecision] = field(default_factory=dict)
+    unreadable: dict[str, UnusableModelError] = field(default_factory=dict)
+    current: Pointer | None = None
+    hold: Pointer | None = None
+    attempt: Attempt | None = None
+    status: TrainerStatus | None = None
+
+    @property
+    def serving(self) -> str:
+        """The version that scorers should serve, or `STARTER`."""
+        pointer = self.hold or self.current
+        return pointer.version if pointer else STARTER
+
+    @property
+    def lineage(self) -> list[str]:
+        """The version to serve, then those that served before it, ending with `STARTER`."""
+        pointer = self.hold or self.current
+        versions = [pointer.version, *pointer.earlier] if pointer else []
+        if STARTER in versions:
+            return versions[: versions.index(STARTER) + 1]
+        return [*versions, STARTER]
+
+    @property
+    def decisions(self) -> list[GateDecision]:
+        return list(self.decisions_by_key.values())
+
+    @property
+    def pointer_error(self) -> UnusableModelError | None:
+        """Why `serving` may be out of date: the record that decides it cannot be read."""
+        if self.hold or records.HOLD in self.unreadable:
+            return self.unreadable.get(records.HOLD)
+        return self.unreadable.get(records.CURRENT)
+
+    def resolve(self, name: str) -> str:
+        """The version that a user means by `starter`, a version or the start of one."""
+        if name == STARTER or name in self.manifests:
+            return name
+        matches = [version for version in self.manifests if name and version.startswith(name)]
+        if len(matches) == 1:
+            return matches[0]
+        problem = f"fits several versions ({', '.join(matches)})" if matches else "is not published"
+        raise InputError(f"Model {name!r} {problem}. `polarity models list` shows the versions.")
+
+    def copy(self) -> "Catalog":
+        """A snapshot that later records leave alone."""
+        return replace(
+            self,
+            manifests=dict(self.manifests),
+            chunks=dict(self.chunks),
+            decisions_by_key=dict(self.decisions_by_key),
+            unreadable=dict(self.unreadable),
+        )
+
+    def apply(self, key: str, value: bytes | None, place: ChunkPlace) -> None:
+        """Take in one record. A null value removes the key; a damaged one is noted."""
+        self.unreadable.pop(key, None)
+        try:
+            self._apply(key, value, place)
+        except UnusableModelError as error:
+            self.unreadable[key] = error.with_traceback(None)
+
+    def _apply(self, key: str, value: bytes | None, place: ChunkPlace) -> None:
+        if key.startswith(records.CHUNK):
+            self.chunks.pop(key, None)
+            if value is not None:
+                self.chunks[key] = place
+        elif key.startswith(records.MANIFEST):
+            _update(self.manifests, key.removeprefix(records.MANIFEST), value, Manifest)
+        elif key.startswith(records.DECISION):
+            _update(self.decisions_by_key, key, value, GateDecision)
+        elif key == records.CURRENT:
+            self.current = _optional(value, Pointer)
+        elif key == records.HOLD:
+            self.hold = _optional(value, Pointer)
+        elif key == records.ATTEMPT:
+            self.attempt = _optional(value, Attempt)
+        elif key == records.STATUS:
+            self.status = _optional(value, TrainerStatus)
+
+
+def _optional(value: bytes | None, kind: type[R]) -> R | None:
+    return None if value is None else records.decode(value, kind)
+
+
+def _update(table: dict[str, R], name: str, value: bytes | None, kind: type[R]) -> None:
+    # A rewritten key moves to the end, where compaction would leave it.
+    table.pop(name, None)
+    if value is not None:
+        table[name] = records.decode(value, kind)

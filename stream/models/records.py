@@ -1,0 +1,145 @@
+"""What the `models` topic holds. It is compacted, so each key stands for its latest value.
+
+| key                     | value                                                    |
+|-------------------------|----------------------------------------------------------|
+| `chunk/<sha256>/<n>`    | a slice of a model file                                  |
+| `manifest/<version>`    | `Manifest`, written after its chunks                     |
+| `current`, `hold`       | `Pointer`. Only an operator writes `hold`, and it wins   |
+| `decision/<time>`       | `GateDecision`                                           |
+| `attempt`               | `Attempt`                                                |
+| `status`                | `TrainerStatus`                                          |
+
+Every JSON value carries `format`. Readers ignore keys and fields that they do not know, so the
+number rises only when the meaning of an existing one changes.
+"""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any, Literal, TypeVar
+
+import msgspec
+
+FORMAT = 1
+STARTER = "starter"
+"""In a pointer, the model that ships with the package. It is never published."""
+
+CHUNK_BYTES = 512 * 1024  # Half of what a broker accepts by default.
+MAX_MODEL_BYTES = 256 * 1024 * 1024
+
+CHUNK, MANIFEST, DECISION = "chunk/", "manifest/", "decision/"
+CURRENT, HOLD, ATTEMPT, STATUS = "current", "hold", "attempt", "status"
+
+FailureReason = Literal["corrupt", "partial", "oversize", "newer_format"]
+FAILURE_REASONS: tuple[FailureReason, ...] = ("corrupt", "partial", "oversize", "newer_format")
+
+
+class UnusableModelError(Exception):
+    """A published model, or a record about it, cannot be used."""
+
+    def __init__(self, reason: FailureReason, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Versioned(msgspec.Struct, kw_only=True, frozen=True):
+    """The part that every release can read."""
+
+    format: int = FORMAT
+
+
+class Manifest(Versioned, kw_only=True, frozen=True):
+    """One published model. `description` is `Model.describe()`."""
+
+    version: str
+    sha256: str
+    size: int
+    chunks: int
+    published_at: str
+    published_by: str
+    description: dict[str, Any]
+
+
+class Pointer(Versioned, kw_only=True, frozen=True):
+    """Names a version or `STARTER`. `earlier` lists those that it replaced, latest first."""
+
+    version: str
+    at: str
+    earlier: tuple[str, ...] = ()
+
+
+class GateDecision(Versioned, kw_only=True, frozen=True):
+    """Why a challenger was promoted or refused. `figures` holds the rest of the gate's verdict."""
+
+    at: str
+    promoted: bool
+    reason: str
+    champion: str
+    challenger: str | None
+    seconds: float
+    figures: dict[str, Any]
+
+
+class Attempt(Versioned, kw_only=True, frozen=True):
+    """The labels that the gate last judged: all below these offsets, for this base model."""
+
+    base: str
+    offsets: dict[int, int]
+    digest: str
+
+
+class TrainerStatus(Versioned, kw_only=True, frozen=True):
+    """What the active trainer is doing. It writes one at least every `STATUS_HEARTBEAT` seconds.
+
+    `state` is `collecting` (it needs `labels_needed` more), `scheduled` (for `next_fit_at`),
+    `fitting`, `waiting` (the gate needs other labels) or `failed`; `detail` says so in a sentence.
+    """
+
+    at: str
+    state: str
+    detail: str
+    labels: int
+    new_labels: int
+    labels_needed: int
+    next_fit_at: str
+    live_labels: int = 0
+    live_accuracy: float | None = None
+    member_accuracy: dict[str, float] = {}
+    checked: dict[int, int] = {}  # Bad labels below these offsets are in `dead` already.
+
+    def is_stale(self) -> bool:
+        """Whether the trainer has missed enough heartbeats to be thought gone."""
+        return seconds_since(self.at) > 3 * STATUS_HEARTBEAT
+
+
+STATUS_HEARTBEAT = 60
+
+R = TypeVar("R", bound=Versioned)
+
+
+def decode(value: bytes, kind: type[R]) -> R:
+    """Read a JSON record, or raise `UnusableModelError`."""
+    try:
+        found = msgspec.json.decode(value, type=Versioned).format
+        if found > FORMAT:
+            raise UnusableModelError(
+                "newer_format",
+                f"its record has format {found} and this release reads {FORMAT}; "
+                "upgrade polarity-stream",
+            )
+        return msgspec.json.decode(value, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise UnusableModelError("corrupt", f"its record is damaged ({error})") from None
+
+
+def time_in(seconds: float = 0) -> str:
+    """The time so many seconds from now, as records spell it."""
+    moment = datetime.now(UTC) + timedelta(seconds=seconds)
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def seconds_since(time: str) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(time)).total_seconds()
+
+
+def chunk_key(sha256: str, index: int) -> str:
+    """Chunks are named by content, so two publishers can never mix their slices."""
+    return f"{CHUNK}{sha256}/{index}"

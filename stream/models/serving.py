@@ -1,0 +1,81 @@
+"""Chooses the model to serve, and keeps the old one when the new one is bad."""
+
+import logging
+from typing import TYPE_CHECKING
+
+from stream.models import records
+from stream.models.reader import ModelReader
+from stream.models.records import FAILURE_REASONS, UnusableModelError
+
+if TYPE_CHECKING:
+    from ensemble import Model
+
+log = logging.getLogger(__name__)
+
+
+class Serving:
+    """`model` is the one in use, `name` its version or `STARTER`, and `failures` counts by reason.
+
+    If the wanted model is bad from the start, this takes the latest good one before it: the one
+    that workers already running have kept.
+    """
+
+    model: "Model"
+    name: str
+
+    def __init__(self, reader: ModelReader) -> None:
+        self._reader = reader
+        self.failures: dict[str, int] = dict.fromkeys(FAILURE_REASONS, 0)
+        self._refused: object = None
+        self._pointer_error: UnusableModelError | None = None
+        self._note_pointer()
+        any(self._switch_to(version) for version in reader.catalog.lineage)
+
+    def update(self) -> None:
+        """Switch to the model that the reader's catalog names, if it loads."""
+        self._note_pointer()
+        wanted = self._reader.catalog.serving
+        if self._pointer_error or wanted == self.name:
+            return
+        if self._evidence(wanted) != self._refused:
+            self._switch_to(wanted)
+
+    def _switch_to(self, version: str) -> bool:
+        try:
+            model = self._reader.load(version)
+            # The first call may compile or page in; that must not happen in the middle of scoring.
+            model.predict_proba(["warm up"])
+        except UnusableModelError as error:
+            if version == self._reader.catalog.serving:
+                self._refused = self._evidence(version)
+            self._count(f"Model {version}", error)
+            return False
+        self.model, self.name = model, version
+        log.info(
+            "Using model %s%s", model.version, "" if version == model.version else " (starter)"
+        )
+        return True
+
+    def _evidence(self, version: str) -> object:
+        """All that a load depends on. A bad model is tried again only when this changes."""
+        catalog = self._reader.catalog
+        manifest = catalog.manifests.get(version)
+        start = f"{records.CHUNK}{manifest.sha256}/" if manifest else None
+        places = [place for key, place in catalog.chunks.items() if start and key.startswith(start)]
+        return version, catalog.hold or catalog.current, manifest, places
+
+    def _note_pointer(self) -> None:
+        error = self._reader.catalog.pointer_error
+        if error and error is not self._pointer_error:
+            self._count("The choice of model", error)
+        self._pointer_error = error
+
+    def _count(self, subject: str, error: UnusableModelError) -> None:
+        self.failures[error.reason] += 1
+        log.error(
+            "%s cannot be used (%s): %s. The model before it goes on serving; "
+            "publish another, or run: polarity models rollback",
+            subject,
+            error.reason,
+            error,
+        )
