@@ -196,9 +196,11 @@ class BatchApp:
 
 
 class _Faust(faust.App):
+    logger = logging.getLogger("faust")
+
     class BootStrategy(faust.App.BootStrategy):  # type: ignore[misc,valid-type]
         # Faust commits past writes that its own producer failed to make.
         enable_kafka_producer = False
 
     async def on_first_start(self) -> None:
-        """Faust would make folders for tables here. There are none, and the disk may be read-only."""
+        """Faust would make folders for tables. There are none, and the disk may be read-only."""

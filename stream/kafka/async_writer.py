@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Iterable, Iterator
 from typing import Self
 
 from aiokafka import AIOKafkaProducer
@@ -12,7 +12,7 @@ from aiokafka.errors import KafkaError, KafkaTimeoutError
 from aiokafka.partitioner import DefaultPartitioner
 from aiokafka.producer.message_accumulator import BatchBuilder
 
-from stream.kafka.clients import MAX_REQUEST_BYTES, Headers, refusal
+from stream.kafka.clients import MAX_REQUEST_BYTES, refusal
 from stream.kafka.connection import connection_options
 from stream.settings.kafka import KafkaSettings
 
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 Pair = tuple[bytes | None, bytes | None]
 """A key and a value."""
 
-Outgoing = tuple[bytes | None, bytes | None, Headers]
+Outgoing = tuple[bytes | None, bytes | None, list[tuple[str, bytes]]]
 """A key, a value and headers."""
 
 _BATCH_BYTES = 900_000
@@ -60,7 +60,7 @@ class AsyncWriter:
         choose = DefaultPartitioner()
         by_partition: dict[int, list[Outgoing]] = defaultdict(list)
         for key, value in pairs:
-            by_partition[choose(key, partitions, partitions)].append((key, value, ()))
+            by_partition[choose(key, partitions, partitions)].append((key, value, []))
         await asyncio.gather(
             *[await self.submit(topic, number, records) for number, records in by_partition.items()]
         )
@@ -73,18 +73,27 @@ class AsyncWriter:
         Await the result for the broker's confirmation. Either step may raise `ServiceError`.
         """
         partition %= len(await self._partitions(topic))
-        now = int(time.time() * 1000)
-        deliveries = []
-        batch = self._producer.create_batch()
-        for key, value, headers in records:
-            if batch.append(timestamp=now, key=key, value=value, headers=headers) is None:
-                deliveries.append(await self._enqueue(batch, topic, partition))
-                # An empty batch takes a record of any size.
-                batch = self._producer.create_batch()
-                batch.append(timestamp=now, key=key, value=value, headers=headers)
-        if batch.record_count():
-            deliveries.append(await self._enqueue(batch, topic, partition))
+        deliveries = [await self._enqueue(batch, topic, partition) for batch in self._pack(records)]
         return asyncio.ensure_future(_confirm(topic, deliveries))
+
+    def _pack(self, records: Iterable[Outgoing]) -> Iterator[BatchBuilder]:
+        # BatchBuilder.append spends twice as long in Python as in the compiled builder that it
+        # wraps. tests/kafka/test_private_hooks.py covers going straight to that.
+        now = int(time.time() * 1000)
+        batch, count = self._producer.create_batch(), 0
+        append = batch._builder.append
+        for key, value, headers in records:
+            if append(count, now, key, value, headers) is None:
+                batch._relative_offset = count
+                yield batch
+                batch, count = self._producer.create_batch(), 0
+                append = batch._builder.append
+                # An empty batch takes a record of any size.
+                append(count, now, key, value, headers)
+            count += 1
+        if count:
+            batch._relative_offset = count
+            yield batch
 
     async def _enqueue(self, batch: BatchBuilder, topic: str, partition: int) -> Awaitable[object]:
         batch.close()

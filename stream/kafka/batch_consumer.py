@@ -7,6 +7,7 @@ and then acknowledged. tests/kafka/test_private_hooks.py names each hook.
 """
 
 import asyncio
+import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -32,6 +33,7 @@ class BatchSchema(Schema):
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
+    logger = logging.getLogger(driver.__name__)
     fetcher: BatchFetcher
 
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> AIOKafkaConsumer:
@@ -59,6 +61,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
 class BatchConsumer(driver.Consumer):
     """The agent must `admit` each event before using it, and acknowledge them in order."""
 
+    logger = logging.getLogger(driver.__name__)
     _thread: _Thread
 
     def __init__(self, *args: Any, options: dict[str, Any], commits: bool, **kwargs: Any) -> None:

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from aiokafka import errors
-from aiokafka.conn import create_conn, get_host_port_afi
+from aiokafka.conn import create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
 from ensemble.errors import InputError
@@ -62,10 +62,10 @@ async def _probe(settings: KafkaSettings) -> None:
     options = _security_options(settings)
     failure: Exception | None = None
     for address in settings.bootstrap.split(","):
-        host, port, _ = get_host_port_afi(address)
+        host, _, port = address.rpartition(":")
         try:
             async with asyncio.timeout(_PROBE_SECONDS):
-                connection = await create_conn(host, port, **options)
+                connection = await create_conn(host.strip("[]"), int(port), **options)
                 try:
                     await connection.send(MetadataRequest([]))
                 finally:

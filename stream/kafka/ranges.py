@@ -12,13 +12,6 @@ from stream.kafka.clients import kafka_errors
 _STALL_SECONDS = 60
 
 
-def partitions_of(consumer: KafkaConsumer, topic: str) -> list[TopicPartition]:
-    """Empty if there is no such topic."""
-    with kafka_errors(f"look up {topic}"):
-        numbers = consumer.partitions_for_topic(topic) or ()
-    return [TopicPartition(topic, number) for number in sorted(numbers)]
-
-
 def read_until(
     consumer: KafkaConsumer, partition: TopicPartition, end: int
 ) -> Iterator[ConsumerRecord]:
@@ -44,19 +37,12 @@ def read_until(
                 yield record
 
 
-def last_offsets(consumer: KafkaConsumer, topics: list[str]) -> dict[TopicPartition, int]:
-    """The offset of the last record that a reader will get, for each partition that has one."""
-    partitions = [partition for topic in topics for partition in partitions_of(consumer, topic)]
-    with kafka_errors(f"read {' and '.join(topics)}"):
+def spans_of(consumer: KafkaConsumer, topic: str) -> dict[TopicPartition, range]:
+    """The offsets that each partition now has. Empty if there is no such topic."""
+    with kafka_errors(f"look up {topic}"):
+        numbers = sorted(consumer.partitions_for_topic(topic) or ())
+        partitions = [TopicPartition(topic, number) for number in numbers]
+        if not partitions:
+            return {}
         firsts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
-    found = {}
-    for partition in partitions:
-        consumer.assign([partition])
-        end, step = ends[partition], 1
-        while partition not in found and end > firsts[partition]:
-            start = max(firsts[partition], end - step)
-            consumer.seek(partition, start)
-            for record in read_until(consumer, partition, end):
-                found[partition] = record.offset
-            end, step = start, step * 16
-    return found
+    return {partition: range(firsts[partition], ends[partition]) for partition in partitions}

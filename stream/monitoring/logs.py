@@ -42,6 +42,9 @@ class _LibraryRepeats(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         if not record.name.startswith("aiokafka"):
             return True
+        if "GroupCoordinatorNotAvailable" in record.getMessage():
+            # The first group of a new cluster always meets this, and it passes in a moment.
+            return False
         line = (record.pathname, record.lineno)
         if record.created - self._last.get(line, 0) < _REPEAT_SECONDS:
             return False

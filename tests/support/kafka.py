@@ -16,9 +16,8 @@ from contextlib import closing
 
 import pytest
 
-from stream.kafka.local.broker import LocalBroker, free_port
-
-__all__ = ["free_port"]
+from stream.kafka.local.broker import LocalBroker
+from stream.kafka.local.broker import free_port as free_port
 
 
 @pytest.fixture(scope="session")
