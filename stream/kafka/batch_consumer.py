@@ -20,6 +20,8 @@ from stream.kafka.fetching import BatchFetcher
 from stream.kafka.records import Batch
 
 _SETTLE_SECONDS = 10
+# What these classes log is Faust talking, so it follows the level set for Faust.
+_FAUST_LOG = logging.getLogger("faust.batches")
 
 
 class BatchSchema(Schema):
@@ -33,7 +35,7 @@ class BatchSchema(Schema):
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
-    logger = logging.getLogger(driver.__name__)
+    logger = _FAUST_LOG
     fetcher: BatchFetcher
 
     def _create_consumer(self, loop: asyncio.AbstractEventLoop) -> AIOKafkaConsumer:
@@ -61,7 +63,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
 class BatchConsumer(driver.Consumer):
     """The agent must `admit` each event before using it, and acknowledge them in order."""
 
-    logger = logging.getLogger(driver.__name__)
+    logger = _FAUST_LOG
     _thread: _Thread
 
     def __init__(self, *args: Any, options: dict[str, Any], commits: bool, **kwargs: Any) -> None:

@@ -1,0 +1,1 @@
+"""The scoring agent: `raw` in; `scored`, `deleted` and `dead` out."""

@@ -1,0 +1,29 @@
+"""`polarity scorer`."""
+
+from stream.cli import options
+from stream.cli.stopping import until_stopped
+
+
+def command(
+    model: options.ModelFile = None,
+    metrics_port: options.MetricsPort = None,
+    bootstrap: options.Bootstrap = None,
+    prefix: options.Prefix = None,
+    config: options.Config = None,
+) -> None:
+    """Score the posts on the raw topic, until Ctrl-C. Start more to share the work.
+
+    It follows the published model, and uses the starter until there is one. --model pins a file.
+    """
+    with until_stopped():
+        from stream.agents.scorer.service import Scorer
+        from stream.monitoring import configure_logging
+        from stream.settings import load_settings
+
+        settings = load_settings(
+            config,
+            kafka={"bootstrap": bootstrap, "prefix": prefix},
+            scorer={"metrics_port": metrics_port},
+        )
+        configure_logging(settings.log)
+        Scorer(settings, model).run()
