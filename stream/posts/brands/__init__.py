@@ -1,49 +1,38 @@
 """Finding brands in posts, masking their names, and picking the clauses about each."""
 
-import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from stream.posts.brands.reading import Reading
 from stream.settings.brands import Brand
 
-
-class Reading(NamedTuple):
-    """What the model should see of n posts, which make m mentions."""
-
-    texts: list[str]  # the n posts, masked, and then the clauses that are scored apart
-    posts: np.ndarray  # (m,) the post of each mention, ascending
-    brands: np.ndarray  # (m,) indexes into Brands.names
-    rows: np.ndarray  # (m,) the text that speaks of that brand, as an index into texts
+__all__ = ["Brands"]
 
 
 class Brands:
-    """The brand rules of the settings file, compiled."""
+    """The brand rules of the settings file, compiled. Raises InputError for a bad rule."""
 
     def __init__(self, brands: Sequence[Brand] = ()) -> None:
         self.names = [brand.name for brand in brands]
-        self._patterns = [
-            re.compile(
-                rf"(?<!\w)[@#]?(?:{'|'.join(map(re.escape, brand.match or [brand.name]))})(?!\w)",
-                re.IGNORECASE,
-            )
-            for brand in brands
-        ]
+        self._reader = None
+        if brands:  # Without any, start-up is spared the compiled loops.
+            from stream.posts.brands.reader import Reader
+
+            self._reader = Reader(brands)
 
     def read(self, texts: list[str]) -> Reading:
         """Mask the names in `texts`, and find the text about each brand in each."""
-        texts, found = list(texts), []
-        for post in range(len(texts)):
-            for brand, pattern in enumerate(self._patterns):
-                texts[post], count = pattern.subn("@brand", texts[post])
-                if count:
-                    found.append((post, brand, post))
-        return Reading(texts, *np.array(found, np.int64).reshape(-1, 3).T)
+        if self._reader is None:
+            nothing = np.empty(0, np.int64)
+            return Reading(texts, nothing, nothing, nothing)
+        return self._reader.read(texts)
 
     def named_in(self, texts: list[str]) -> np.ndarray:
         """Whether each text names any brand."""
-        return np.isin(np.arange(len(texts)), self.read(texts).posts)
+        if self._reader is None:
+            return np.zeros(len(texts), bool)
+        return self._reader.count_brands(texts) > 0
 
     def mask(self, text: str) -> str:
         """The whole text as the model sees it."""

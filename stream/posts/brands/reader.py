@@ -1,0 +1,57 @@
+"""The stages from a batch of texts to what the model sees of them, each a compiled loop."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stream.posts.brands import grammar
+from stream.posts.brands.clauses import assign_clauses
+from stream.posts.brands.matching import Matches, find_matches
+from stream.posts.brands.reading import Reading
+from stream.posts.brands.rules import compile_rules
+from stream.posts.brands.tokens import Tokens, tokenise
+from stream.posts.brands.writing import Writer
+from stream.settings.brands import Brand
+
+
+class Reader:
+    """Reads texts by the rules of one brand or more. Safe to share between threads."""
+
+    def __init__(self, brands: Sequence[Brand]) -> None:
+        self._first_words, self._rules, masks = compile_rules(brands)
+        self._writer = Writer(masks)
+        # On a new install this compiles for seconds, which is better spent before an agent has
+        # joined its group.
+        self.read([""])
+
+    def count_brands(self, texts: list[str]) -> np.ndarray:
+        return np.diff(self._match(tokenise(texts)).mention_bounds)
+
+    def read(self, texts: list[str]) -> Reading:
+        tokens = tokenise(texts)
+        matches = self._match(tokens)
+        roles = grammar.roles().look_up(tokens.keys)
+        owners, verdicts, is_apart = assign_clauses(tokens, roles, matches)
+
+        counts = np.diff(matches.mention_bounds)
+        posts = np.repeat(np.arange(len(texts)), counts)
+        named, apart = np.flatnonzero(counts), np.flatnonzero(is_apart)
+        whole = np.zeros(len(named), np.int64)
+        written = self._writer.write(
+            tokens,
+            matches,
+            owners,
+            posts=np.concatenate([named, posts[apart]]),
+            bits=np.concatenate([whole, 1 << apart - matches.mention_bounds[posts[apart]]]),
+            verdicts=np.concatenate([whole, verdicts[apart]]),
+        )
+
+        seen = texts + written[len(named) :]
+        for post, text in zip(named.tolist(), written, strict=False):
+            seen[post] = text
+        rows = posts.copy()
+        rows[apart] = np.arange(len(texts), len(seen))
+        return Reading(seen, posts, matches.mention_brands, rows)
+
+    def _match(self, tokens: Tokens) -> Matches:
+        return find_matches(tokens, self._first_words.look_up(tokens.keys), self._rules)
