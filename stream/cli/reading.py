@@ -1,0 +1,118 @@
+"""How commands read files: the flags that they share, and the reading of labelled posts."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from ensemble.errors import InputError
+from stream.cli.display import messages, progress_bar
+from stream.posts.files import ReadOptions, read_posts
+from stream.posts.files.options import DateOrder, FileFormat
+from stream.posts.messages import Delete, Labeled
+
+if TYPE_CHECKING:
+    from stream.posts.examples import Examples
+    from stream.settings import Settings
+
+_POSTS_BETWEEN_UPDATES = 5000
+
+LabeledFiles = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="Labelled posts, in any format; - is standard input."),
+]
+
+
+def _flag(name: str, kind: Any, help: str, metavar: str | None = None) -> inspect.Parameter:
+    option = typer.Option(
+        f"--{name.replace('_', '-')}", metavar=metavar, help=help, rich_help_panel="Reading files"
+    )
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=False if kind is bool else None,
+        annotation=Annotated[kind, option],
+    )
+
+
+_FILE_FLAGS = [
+    _flag("text_column", str | None, "Name or number of the text's column.", "COLUMN"),
+    _flag("id_column", str | None, "Name or number of the id's column.", "COLUMN"),
+    _flag("time_column", str | None, "Name or number of the time's column.", "COLUMN"),
+    _flag("date_order", DateOrder | None, "Whether 01/02/2024 has the day or the month first."),
+    _flag("input_format", FileFormat | None, "The format, if detection gets it wrong."),
+    _flag("encoding", str | None, "An encoding other than Unicode or Windows-1252.", "NAME"),
+    _flag("delimiter", str | None, "What separates the columns: one mark, or 'tab'.", "MARK"),
+    _flag("no_header", bool, "The first row is data."),
+    _flag("sheet", str | None, "The sheet to read in a workbook.", "NAME"),
+]
+_LABEL_FLAGS = [
+    _flag("label_column", str | None, "Name or number of the label's column.", "COLUMN"),
+    _flag("label_file", list[Path] | None, "Labels, one a line. Once for each FILE.", "FILE"),
+    _flag("label_map", str | None, "What labels mean, such as 0=negative,mixed=drop.", "MAP"),
+]
+
+
+def file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace a command's `reading: ReadOptions` parameter with the flags that fill it."""
+    return _with_flags(command, _FILE_FLAGS + _LABEL_FLAGS)
+
+
+def unlabeled_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Like `file_options`, for a command that never reads labels."""
+    return _with_flags(command, _FILE_FLAGS)
+
+
+def report(message: str) -> None:
+    """Tell the user how a file is being read."""
+    messages.print(message)
+
+
+def read_labeled(paths: Sequence[Path], reading: ReadOptions) -> list[Labeled]:
+    """Every labelled post in the files, less those that the files also delete."""
+    posts: list[Labeled] = []
+    deleted = set()
+    with progress_bar() as progress:
+        for item in read_posts(paths, replace(reading, labels=True), report):
+            if isinstance(item, Delete):
+                deleted.add(item.id)
+            elif isinstance(item, Labeled):
+                posts.append(item)
+                if len(posts) % _POSTS_BETWEEN_UPDATES == 0:
+                    progress("Reading", len(posts), 0)
+    kept = [post for post in posts if post.id not in deleted]
+    if len(kept) < len(posts):
+        report(f"Left out as deleted: {len(posts) - len(kept):,} of the labelled posts")
+    if not kept:
+        names = ", ".join(map(str, paths))
+        raise InputError(f"No labelled posts in {names}. Give a file with texts and labels.")
+    return kept
+
+
+def read_examples(paths: Sequence[Path], reading: ReadOptions, settings: "Settings") -> "Examples":
+    """The labelled posts as the model would see them, with the brands' names masked."""
+    from stream.posts.brands import Brands
+    from stream.posts.examples import training_examples
+
+    return training_examples(read_labeled(paths, reading), Brands(settings.brands))
+
+
+def _with_flags(
+    command: Callable[..., None], flags: list[inspect.Parameter]
+) -> Callable[..., None]:
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {flag.name: arguments.pop(flag.name) for flag in flags}
+        given["label_file"] = tuple(given.get("label_file") or ())
+        command(**arguments, reading=ReadOptions(**given))
+
+    signature = inspect.signature(command, eval_str=True)
+    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+    # Typer reads both of these.
+    run.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
+    return run

@@ -1,0 +1,33 @@
+"""What a caller can say about a file, where detection is not enough."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+FileFormat = Literal["csv", "tsv", "json", "jsonl", "xlsx", "lines", "sse"]
+DateOrder = Literal["dmy", "mdy"]
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """None means "find it out". A column is a name, or a position counted from 1."""
+
+    input_format: FileFormat | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    no_header: bool = False
+    sheet: str | None = None
+    text_column: str | None = None
+    id_column: str | None = None
+    time_column: str | None = None
+    date_order: DateOrder | None = None
+    label_column: str | None = None
+    label_file: tuple[Path, ...] = ()
+    label_map: str | None = None
+
+    labels: bool = False
+    """Read labels, and leave out the rows that have none."""
+    keep_unlabeled: bool = False
+    """With `labels`, give those rows as plain posts instead."""
+    keep_cells: bool = False
+    """Keep each row's own columns in `Row.cells`."""

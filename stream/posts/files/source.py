@@ -1,0 +1,146 @@
+"""The bytes of a file or a pipe, decompressed, in chunks."""
+
+import os
+import select
+import stat
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import FileIO
+from itertools import chain
+from pathlib import Path
+
+from stream.posts.files.log import FileLog
+from stream.posts.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MIB
+
+STANDARD_INPUT = Path("-")
+
+_CHUNK_BYTES = 256 * 1024
+_HEAD_BYTES = 128 * 1024
+_HEAD_WAIT_SECONDS = 0.2
+_GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_WINDOW = 16 + zlib.MAX_WBITS
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """An open input."""
+
+    head: bytes
+    """The start, to tell the format by: as much as came promptly."""
+    chunks: Iterator[bytes]
+    """Everything, the head included. An empty chunk means that the next may be long in coming."""
+    whole: bool
+    """Whether the head is all there is."""
+    live: bool
+    """Whether this is a pipe that is still open, and so may never end."""
+
+
+@contextmanager
+def open_source(path: Path, log: FileLog) -> Iterator[Source]:
+    """Open a file, or standard input for `-`."""
+    try:
+        file = FileIO(0, closefd=False) if path == STANDARD_INPUT else FileIO(path)
+    except IsADirectoryError:
+        raise log.error(f"this is a folder. Name the files in it, such as {path}/*") from None
+    except OSError as error:
+        raise log.error(f"cannot be read: {error.strerror}. Check the path.") from None
+    with file:
+        regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+        chunks = _read(file, log)
+        head, whole = _take_head(chunks, file)
+        if head.startswith(_GZIP_MAGIC):
+            if regular:
+                _refuse_bomb_early(file, log)
+            chunks = _decompress(chain([head, b""], chunks), log)
+            head, whole = _take_head(chunks, file)
+        yield Source(head, chain([head, b""], chunks), whole, live=not (regular or whole))
+
+
+def check_expansion(compressed: int, expanded: int, log: FileLog) -> None:
+    """Refuse what grows further than any real text does."""
+    if expanded > max(FREE_EXPANSION_BYTES, MAX_EXPANSION * compressed):
+        raise log.error(
+            f"expands to over {FREE_EXPANSION_BYTES // MIB} MiB and more than {MAX_EXPANSION} "
+            "times its compressed size, which is the limit. If it is sound, decompress it first."
+        )
+
+
+def _read(file: FileIO, log: FileLog) -> Iterator[bytes]:
+    while True:
+        if not _readable(file, 0):
+            yield b""
+            _readable(file, None)
+        try:
+            chunk = file.read(_CHUNK_BYTES)
+        except OSError as error:
+            raise log.error(f"cannot be read: {error.strerror}.") from None
+        if not chunk:
+            return
+        yield chunk
+
+
+def _readable(file: FileIO, seconds: float | None) -> bool:
+    return bool(select.select([file], [], [], seconds)[0])
+
+
+def _take_head(chunks: Iterator[bytes], file: FileIO) -> tuple[bytes, bool]:
+    """Gather the head, but never keep a whole line waiting for long."""
+    head = b""
+    deadline = None
+    for chunk in chunks:
+        head += chunk
+        if len(head) >= _HEAD_BYTES:
+            return head, False
+        if not chunk and (b"\n" in head or head.startswith(_GZIP_MAGIC)):
+            deadline = deadline or time.monotonic() + _HEAD_WAIT_SECONDS
+            remaining = deadline - time.monotonic()
+            if remaining <= 0 or not _readable(file, remaining):
+                return head, False
+    return head, True
+
+
+def _refuse_bomb_early(file: FileIO, log: FileLog) -> None:
+    """Gzip ends with its expanded size. If that is too great, prove it before giving any row."""
+    size = os.fstat(file.fileno()).st_size
+    claimed = int.from_bytes(os.pread(file.fileno(), 4, max(size - 4, 0)), "little")
+    if claimed <= max(FREE_EXPANSION_BYTES, MAX_EXPANSION * size):
+        return
+    # The last bytes of a file that was cut short claim anything; its sound part is still read.
+    decompressor = zlib.decompressobj(_GZIP_WINDOW)
+    start = os.pread(file.fileno(), FREE_EXPANSION_BYTES // MAX_EXPANSION, 0)
+    expanded = 0
+    try:
+        while piece := decompressor.decompress(decompressor.unconsumed_tail or start, MIB):
+            start, expanded = b"", expanded + len(piece)
+            check_expansion(0, expanded, log)
+    except zlib.error:
+        return
+
+
+def _decompress(chunks: Iterator[bytes], log: FileLog) -> Iterator[bytes]:
+    # The gzip module would block on a pipe, and hide the pauses that make answers prompt.
+    decompressor = zlib.decompressobj(_GZIP_WINDOW)
+    compressed = expanded = 0
+    for pending in chunks:
+        compressed += len(pending)
+        if not pending:
+            yield b""
+        while pending:
+            if decompressor.eof:  # Files joined with `cat`, or padding.
+                if not (pending := pending.lstrip(b"\0")):
+                    break
+                decompressor = zlib.decompressobj(_GZIP_WINDOW)
+            try:
+                piece = decompressor.decompress(pending, _CHUNK_BYTES)
+            except zlib.error as error:
+                raise log.error(f"damaged gzip data ({error}). Copy the file again.") from None
+            pending = decompressor.unused_data or decompressor.unconsumed_tail
+            expanded += len(piece)
+            check_expansion(compressed - len(pending), expanded, log)
+            if piece:
+                yield piece
+    if not decompressor.eof:
+        raise log.error("the gzip data is cut short. Copy the file again.")
