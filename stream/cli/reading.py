@@ -101,6 +101,21 @@ def read_examples(paths: Sequence[Path], reading: ReadOptions, settings: "Settin
     return training_examples(read_labeled(paths, reading), Brands(settings.brands))
 
 
+def in_classes(labels: list[str], classes: Sequence[str]) -> list[str]:
+    """The labels as a model with these classes knows them: "very_positive" may be "positive"."""
+    foreign = sorted(set(labels).difference(classes))
+    merged = {name: name.removeprefix("very_") for name in foreign}
+    if unknown := [name for name in foreign if merged[name] not in classes]:
+        raise InputError(
+            f"The model's classes are {', '.join(classes)}, but some labels are "
+            f"{', '.join(unknown)}. Leave those out with --label-map {unknown[0]}=drop, or use "
+            "another model."
+        )
+    for name in foreign:
+        report(f"The model has no class {name}, so that label counts as {merged[name]}")
+    return [merged.get(label, label) for label in labels]
+
+
 def _with_flags(
     command: Callable[..., None], flags: list[inspect.Parameter]
 ) -> Callable[..., None]:

@@ -1,0 +1,44 @@
+"""`polarity evaluate`."""
+
+from typing import Annotated
+
+import typer
+
+from stream.cli.options import Config, ModelFile
+from stream.cli.reading import LabeledFiles, file_options
+from stream.posts.files import ReadOptions
+
+
+@file_options
+def command(
+    files: LabeledFiles,
+    model: ModelFile = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    config: Config = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Measure a model on labelled posts: accuracy, F1, confusion, calibration, net sentiment."""
+    import msgspec
+
+    import ensemble
+    from ensemble.evaluation.metrics import evaluate
+    from stream.cli.display import progress_bar
+    from stream.cli.reading import in_classes, read_examples, report
+    from stream.cli.reports import print_evaluation
+    from stream.settings import load_settings
+
+    settings = load_settings(config)
+    loaded = ensemble.load(model)
+    examples = read_examples(files, reading, settings)
+    labels = in_classes(examples.labels, loaded.classes_.tolist())
+    with progress_bar() as progress:
+        progress("Scoring", 0, len(labels))
+        seen = int(loaded.has_seen(examples.texts).sum())
+        figures = msgspec.to_builtins(evaluate(loaded, examples.texts, labels))
+    if seen:
+        report(f"warning: the model learned from {seen:,} of these texts, which flatters it")
+    if as_json:
+        print(msgspec.json.encode({"model": loaded.version, **figures}).decode())
+    else:
+        print_evaluation(figures, loaded.version)

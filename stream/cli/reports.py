@@ -1,0 +1,70 @@
+"""What `train` and `evaluate` print. Plain tables, so that a narrow terminal cuts no figure."""
+
+from pathlib import Path
+from typing import Any
+
+from tabulate import tabulate
+
+from ensemble.classes import display_order
+from ensemble.combine.trace import format_trace
+
+
+def print_training(description: dict[str, Any], path: Path) -> None:
+    """A fitted model's selection trace, members and scores."""
+    counts, scores = description["counts"], description["scores"]
+    members = [
+        (member["name"], member["weight"], 100 * member["f1"]) for member in description["members"]
+    ]
+    adapted = f", adapted from {description['base']}" if description["base"] else ""
+    _print_sections(
+        "Selection\n" + format_trace(description["selection"]),
+        tabulate(members, ["member", "weight", "F1 %"], floatfmt=("", ".3f", ".1f")),
+        f"Trained on {sum(counts.values()):,} texts: "
+        + ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        + f"\nOut of fold: accuracy {scores['accuracy']:.1%}, macro F1 {scores['macro_f1']:.1%}, "
+        f"macro recall {scores['macro_recall']:.1%}, log loss {scores['log_loss']:.3f}"
+        f"\nSaved model {description['version']}{adapted} to {path}",
+    )
+
+
+def print_evaluation(figures: dict[str, Any], version: str) -> None:
+    """The figures of `ensemble.evaluation.metrics.evaluate`."""
+    order = display_order(figures["classes"])
+    classes = [figures["classes"][at] for at in order]
+    measures = ("precision", "recall", "f1")
+    by_class = [
+        [name, *(100 * scores[measure] for measure in measures), scores["support"]]
+        for name in classes
+        if (scores := figures["per_class"].get(name))
+    ]
+    macro = ["macro", *(100 * figures[f"macro_{measure}"] for measure in measures)]
+    confusion = [
+        [name, *(figures["confusion"][row][column] for column in order)]
+        for name, row in zip(classes, order, strict=True)
+    ]
+    overall = [
+        ("accuracy", f"{figures['accuracy']:.1%}"),
+        ("macro F1", f"{figures['macro_f1']:.1%}"),
+        ("log loss", f"{figures['log_loss']:.3f}"),
+        ("calibration error", f"{figures['calibration_error']:.1%}"),
+        (
+            "net sentiment",
+            f"{100 * figures['net_sentiment']:+.1f} against a true "
+            f"{100 * figures['true_net_sentiment']:+.1f}: "
+            f"{abs(100 * figures['net_sentiment_error']):.1f} points off",
+        ),
+    ]
+    _print_sections(
+        f"Model {version} on {figures['count']:,} texts",
+        tabulate(overall, tablefmt="plain", disable_numparse=True),
+        tabulate(
+            [*by_class, [*macro, figures["count"]]],
+            ["class", "precision %", "recall %", "F1 %", "texts"],
+            floatfmt=".1f",
+        ),
+        tabulate(confusion, ["true \\ predicted", *classes]),
+    )
+
+
+def _print_sections(*sections: str) -> None:
+    print("\n\n".join(section.rstrip() for section in sections))
