@@ -61,7 +61,7 @@ class BatchApp:
         self._topics = topics
         self._handle = handle
         self._commit = commit
-        self._options = connection_options(settings) | {
+        self._options: dict[str, Any] = connection_options(settings) | {
             "group_id": self.group,
             "client_id": client_id or f"polarity-{name}",
             "partition_assignment_strategy": [assignor],
@@ -74,6 +74,7 @@ class BatchApp:
         self._unconfirmed: asyncio.Queue[tuple[faust.EventT, Awaitable[object] | None]]
         self._unconfirmed = asyncio.Queue(_UNCONFIRMED_BATCHES)
         self._ended = asyncio.Event()
+        self._failed = asyncio.Event()
         self._failure: BaseException | None = None
         self._joined = False
         self._broker_seen = self._progressed = time.monotonic()
@@ -87,9 +88,9 @@ class BatchApp:
         jobs = (self._faust.start(), self._acknowledge(), self._supervise(), self._measure_lag())
         tasks = [asyncio.create_task(self._or_fail(job)) for job in jobs]
         await self._ended.wait()
-        if not self._failure and not await self._consumer.settle():
-            log.warning("Kafka did not confirm the last writes; their records will be read again")
-        for task in tasks:
+        ends = [asyncio.create_task(self._settle()), asyncio.create_task(self._failed.wait())]
+        await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+        for task in [*tasks, *ends]:
             task.cancel()
         # Faust commits as it stops, and leaves the group. With no broker it would never finish.
         await asyncio.wait([asyncio.create_task(self._faust.stop())], timeout=_LEAVE_SECONDS)
@@ -135,13 +136,13 @@ class BatchApp:
         app.on_partitions_revoked.connect(self._on_revoked)
         app.on_partitions_assigned.connect(self._on_assigned)
 
-        async def agent(stream: faust.StreamT) -> None:
+        async def agent(stream: faust.Stream) -> None:
             await self._or_fail(self._consume(stream))
 
         app.agent(app.topic(*self._topics, schema=BatchSchema()), concurrency=1)(agent)
         return app
 
-    async def _consume(self, stream: faust.StreamT) -> None:
+    async def _consume(self, stream: faust.Stream) -> None:
         async for event in stream.noack().events():
             if not self._ended.is_set() and await self._consumer.admit(event.message):
                 confirmation = await self._handle(cast(Batch, event.value))
@@ -154,6 +155,10 @@ class BatchApp:
                 await confirmation
             event.ack()
             self._progressed = time.monotonic()
+
+    async def _settle(self) -> None:
+        if not await self._consumer.settle():
+            log.warning("Kafka did not confirm the last writes; their records will be read again")
 
     async def _supervise(self) -> None:
         while not self._faust.crashed:
@@ -178,12 +183,14 @@ class BatchApp:
             await job
         except Exception as error:
             self._failure = self._failure or error
+            self._failed.set()
             self._ended.set()
 
-    async def _on_revoked(self, app: faust.App, revoked: set[Any], **signal: Any) -> None:
+    async def _on_revoked(self, app: Any, /, *revoked: Any, **signal: Any) -> None:
         self.assignment, self.lag = frozenset(), {}
 
-    async def _on_assigned(self, app: faust.App, assigned: set[Any], **signal: Any) -> None:
+    async def _on_assigned(self, app: Any, /, *arguments: Any, **signal: Any) -> None:
+        (assigned,) = arguments
         self.assignment = frozenset((topic, partition) for topic, partition in assigned)
         self.rebalances += 1
         self._joined = True

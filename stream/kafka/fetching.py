@@ -54,7 +54,9 @@ class BatchFetcher:
             if isinstance(result, FetchError):
                 result.check_raise()
             if result.check_assignment(partition):
-                batches[partition] = [self._cut(partition, result)]
+                batch = self._cut(partition, result)
+                if batch.end != batch.follows:
+                    batches[partition] = [batch]
             if not result.has_more():
                 del fetcher._records[partition]
                 fetcher._notify(fetcher._wait_consume_future)

@@ -1,4 +1,4 @@
-"""The six topics: their names, and how a missing one is created."""
+"""The topics: their names, and how a missing one is created."""
 
 import logging
 from collections.abc import Collection
@@ -24,19 +24,22 @@ DEFAULT_RECORD_LIMIT = 2**20 - _FRAMING_BYTES
 
 # Compaction leaves the newest segment alone, so these topics start a new one at least daily.
 _COMPACTED = {"cleanup.policy": "compact", "segment.ms": str(_DAY_MS)}
+# A delete has to outlive every copy of its post in the other topics.
+_EXPIRING = _COMPACTED | {"cleanup.policy": "compact,delete", "retention.ms": str(90 * _DAY_MS)}
 _CONFIGS: dict[str, dict[str, str]] = {
     "raw": {},
     "scored": {},
     # The text of a withdrawn label must leave the disk, however few labels follow it.
     "labeled": _COMPACTED | {"max.compaction.lag.ms": str(7 * _DAY_MS)},
-    # A delete has to outlive every copy of its post in the other topics.
-    "deleted": _COMPACTED | {"cleanup.policy": "compact,delete", "retention.ms": str(90 * _DAY_MS)},
+    "deleted": _EXPIRING,
     # Every worker reads this topic whole as it starts, so pruned models should go soon.
     "models": _COMPACTED | {"segment.bytes": str(64 * 2**20), "segment.ms": str(_DAY_MS // 24)},
     # Room for the largest record that `raw` takes by default, with headers added.
     "dead": {"max.message.bytes": str(4 * 2**20), "retention.ms": str(30 * _DAY_MS)},
+    "ingested": _EXPIRING,
 }
-ROLES = tuple(_CONFIGS)
+ROLES = ("raw", "scored", "labeled", "deleted", "models", "dead")
+"""The topics that every command creates. Any other is created only when it is needed."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class Topics:
     deleted: str
     models: str
     dead: str
+    ingested: str
 
     @classmethod
     def named_by(cls, settings: KafkaSettings) -> Self:
@@ -64,7 +68,9 @@ def ensure_topics(
     for a user who has rights to no others. `wait` waits for an absent broker without limit.
     """
     wait_for_broker(settings, forever=wait)
-    names = settings.topic_names()
+    names = {
+        role: name for role, name in settings.topic_names().items() if role in {*ROLES, *needed}
+    }
     with closing(new_admin(settings)) as admin, kafka_errors("look up the topics"):
         found = {
             topic["name"]: errors.for_code(topic["error_code"])
@@ -87,7 +93,7 @@ def ensure_topics(
                 raise ServiceError(f"Cannot use the topic {names[role]}: {problem}.")
         created = [name for name in missing.values() if name not in problems]
         admin.wait_for_topics(created, timeout_ms=60_000)
-    return Topics(**names)
+    return Topics.named_by(settings)
 
 
 def record_limit(settings: KafkaSettings, topic: str) -> int:

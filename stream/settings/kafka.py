@@ -30,6 +30,9 @@ class TopicNames(Section):
     deleted: Name | None = Field(None, description="Deleted ids, instead of `<prefix>.deleted`.")
     models: Name | None = Field(None, description="Models, instead of `<prefix>.models`.")
     dead: Name | None = Field(None, description="Dead letters, instead of `<prefix>.dead`.")
+    ingested: Name | None = Field(
+        None, description="The live sources' own notes, instead of `<prefix>.ingested`."
+    )
 
 
 class TlsSettings(Section):

@@ -134,6 +134,25 @@ def wait_until(condition, timeout=120):
     return result
 
 
+def create_topic(settings, topic, partitions=1, **configs):
+    """Make a topic as somebody else would. Write the dots of its settings as underscores."""
+    from stream.kafka.clients import new_admin
+
+    configs = {name.replace("_", "."): str(value) for name, value in configs.items()}
+    with closing(new_admin(settings)) as admin:
+        shape = {"num_partitions": partitions, "configs": configs}
+        admin.create_topics({topic: shape}, wait_for_metadata=True)
+
+
+def committed(settings, agent="scorer"):
+    """The committed offsets of the agent's group, summed over its partitions."""
+    from stream.kafka.clients import new_admin
+
+    group = f"{settings.prefix}.{agent}"
+    with closing(new_admin(settings)) as admin:
+        return sum(max(0, at.offset) for at in admin.list_group_offsets(group)[group].values())
+
+
 def produce(settings, topic, values, *, partition=None, **producer_options):
     """Write values or (key, value) pairs. A dict goes as JSON, keyed by its id."""
     from stream.kafka.clients import Writer

@@ -140,7 +140,13 @@ class LocalBroker:
     def watch(self) -> None:
         """Block for as long as the broker runs, and raise if it stops."""
         assert self._jvm, "not started"
-        raise self._failure(f"stopped with status {self._jvm.process.wait()}")
+        self._jvm.process.wait()
+        self.check()
+
+    def check(self) -> None:
+        """Raise if the broker has stopped by itself."""
+        if self._jvm and (status := self._jvm.process.poll()) is not None:
+            raise self._failure(f"stopped with status {status}")
 
     def stop(self) -> None:
         if self._jvm:

@@ -1,0 +1,10 @@
+import argparse
+import json
+
+from benchmarks import streaming
+
+parser = argparse.ArgumentParser("python -m benchmarks.streaming", description=streaming.__doc__)
+parser.add_argument("--only", action="append", choices=streaming.PARTS, help="Run just this part.")
+parser.add_argument("--bootstrap", metavar="HOST:PORT", help="Use a broker that is running.")
+arguments = parser.parse_args()
+print(json.dumps(streaming.run(arguments.only or streaming.PARTS, arguments.bootstrap), indent=2))

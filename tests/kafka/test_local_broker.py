@@ -1,0 +1,77 @@
+import signal
+import socket
+
+import psutil
+import pytest
+
+from stream.errors import ServiceError
+from stream.kafka.local.broker import LocalBroker
+from stream.kafka.topics import ensure_topics
+from tests.support.kafka import free_port, fresh_settings, produce, read_topic, wait_until
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_topics_outlast_a_stop_and_no_process_outlasts_the_command(tmp_path, spawn):
+    data = tmp_path / "données \\ 🙂"
+
+    def start():
+        port = free_port()
+        command = spawn("kafka", "--port", port, "--data", data)
+        command.wait_for_log("is ready", timeout=280)
+        children = psutil.Process(command.process.pid).children(recursive=True)
+        assert "java" in [child.name() for child in children]
+        return command, f"127.0.0.1:{port}", children
+
+    command, address, children = start()
+    settings = fresh_settings(address)
+    raw = ensure_topics(settings).raw
+    produce(settings, raw, ["kept"])
+    with pytest.raises(ServiceError, match="Another broker is using"):
+        LocalBroker(data).start()
+    assert command.stop(signal.SIGINT) == 0
+    assert all(map(gone, children))
+    assert (data / "topics" / ".kafka_cleanshutdown").exists()
+
+    command, address, children = start()
+    moved = settings.model_copy(update={"bootstrap": address})
+    assert [record.value for record in read_topic(moved, raw, at_least=1)] == [b"kept"]
+    command.kill()
+    wait_until(lambda: all(map(gone, children)))
+
+
+def test_a_busy_port_is_named(tmp_path, polarity):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = polarity("kafka", "--port", port, "--data", tmp_path, expect=1)
+    assert f"port {port}" in result.stderr
+    assert "--port" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("banner", "message"),
+    [
+        (None, "needs Java, and none was found"),
+        ("Unable to locate a Java Runtime.", "needs Java, and none was found"),
+        ('java version "1.8.0_402"', "is Java 8, too old"),
+        ('openjdk version "11.0.2"', "is Java 11, too old"),
+    ],
+)
+def test_missing_or_old_java_is_explained(tmp_path, monkeypatch, banner, message):
+    if banner:
+        (tmp_path / "java").write_text(f"#!/bin/sh\necho '{banner}' >&2\n")
+        (tmp_path / "java").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    with pytest.raises(ServiceError, match=f"{message}.*Install Java 17"):
+        LocalBroker(tmp_path / "data").start()
+
+
+def test_properties_reach_kafka_and_its_complaint_reaches_the_user(tmp_path):
+    with pytest.raises(ServiceError, match=r"(?s)broker\.log.*num\.io\.threads"):
+        LocalBroker(tmp_path, properties={"num.io.threads": "many"}).start()

@@ -1,0 +1,74 @@
+"""The private parts of Faust and aiokafka that the batch consumer and the writer rely on.
+
+An override that its library no longer calls would fail in silence, so an upgrade must fail here.
+"""
+
+import inspect
+
+import pytest
+from aiokafka.consumer import consumer, fetcher, group_coordinator
+from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka.record.memory_records import MemoryRecords
+from faust.transport.drivers import aiokafka as driver
+from faust.types import ConsumerMessage
+
+from stream.kafka import batch_consumer
+
+CONSUMER, THREAD = driver.Consumer, driver.AIOKafkaConsumerThread
+
+
+@pytest.mark.parametrize(
+    ("subclass", "base"),
+    [(batch_consumer.BatchConsumer, CONSUMER), (batch_consumer._Thread, THREAD)],
+)
+def test_every_override_has_its_original_with_the_same_parameters(subclass, base):
+    additions = {"__init__", "admit", "settle", "lag", "tend"}
+    for name, method in vars(subclass).items():
+        if inspect.isfunction(method) and name not in additions:
+            original = getattr(base, name)
+            assert list(inspect.signature(method).parameters) == list(
+                inspect.signature(original).parameters
+            ), name
+
+
+@pytest.mark.parametrize(
+    ("caller", "hook"),
+    [
+        (CONSUMER.getmany, "self._to_message"),
+        (CONSUMER._drain_messages, "self._read_offset"),
+        (CONSUMER._commit_tps, "self._filter_committable_offsets("),
+        (CONSUMER.perform_seek, "self.seek_to_committed()"),
+        (CONSUMER.perform_seek, "self._committed_offset.update("),
+        (CONSUMER.seek_to_committed, "self._thread.seek_to_committed()"),
+        (CONSUMER._getmany, "self._thread.getmany("),
+        (CONSUMER.__init__, "self._new_consumer_thread()"),
+        (THREAD.on_start, "self._create_consumer("),
+        (ConsumerMessage.on_final_ack, "consumer.ack(self)"),
+        (consumer.AIOKafkaConsumer.getmany, "self._coordinator.check_errors()"),
+        (consumer.AIOKafkaConsumer.getmany, "self._subscription.fetch_context()"),
+        (consumer.AIOKafkaConsumer.seek_to_beginning, "self._fetcher.request_offset_reset("),
+        (group_coordinator.GroupCoordinator.check_errors, "self._coordination_task.done()"),
+        (fetcher.Fetcher.fetched_records, "del self._records[tp]"),
+        (fetcher.Fetcher.fetched_records, "self._create_fetch_waiter()"),
+        (fetcher.Fetcher.fetched_records, "self._notify(self._wait_consume_future)"),
+        (fetcher.FetchResult.getall, "self._update_position()"),
+        (fetcher.FetchResult.has_more, "self._partition_records is not None"),
+        (fetcher.PartitionRecords.__next__, "next(self._records_iterator)"),
+        (fetcher.PartitionRecords._unpack_records, "self._consumer_record(tp, record)"),
+    ],
+    ids=lambda value: getattr(value, "__qualname__", value),
+)
+def test_the_library_still_uses_the_hook(caller, hook):
+    assert hook in inspect.getsource(caller)
+
+
+def test_appending_to_the_inner_builder_makes_the_same_batch():
+    public, private = BatchBuilder(1000, 0), BatchBuilder(1000, 0)
+    for count in range(3):
+        public.append(timestamp=5, key=b"k", value=b"%d" % count)
+        private._builder.append(count, 5, b"k", b"%d" % count, [])
+    private._relative_offset = 3
+    assert private.record_count() == public.record_count()
+    assert private._build() == public._build()
+    decoded = list(MemoryRecords(bytes(private._build())).next_batch())[-1]
+    assert (decoded.offset, decoded.timestamp, decoded.key, decoded.value) == (2, 5, b"k", b"2")

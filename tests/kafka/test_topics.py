@@ -1,0 +1,51 @@
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+from kafka.admin import ConfigResource
+
+from stream.errors import ServiceError
+from stream.kafka.clients import new_admin
+from stream.kafka.topics import DEFAULT_RECORD_LIMIT, ROLES, ensure_topics, record_limit
+from tests.support.kafka import create_topic, fresh_settings
+
+
+def shape(settings, topic):
+    with closing(new_admin(settings)) as admin:
+        configs = admin.describe_configs([ConfigResource("topic", topic)], config_filter="all")
+        partitions = admin.describe_topics([topic])[0]["partitions"]
+    return len(partitions), configs["topic"][topic]["cleanup.policy"]["value"]
+
+
+def test_commands_that_start_together_agree_on_the_topics(kafka_settings):
+    with ThreadPoolExecutor(3) as pool:
+        (topics,) = set(pool.map(ensure_topics, [kafka_settings] * 3))
+    assert topics.raw == f"{kafka_settings.prefix}.raw"
+    assert {role: shape(kafka_settings, getattr(topics, role)) for role in ROLES} == {
+        "raw": (4, "delete"),
+        "scored": (4, "delete"),
+        "labeled": (1, "compact"),
+        "deleted": (1, "compact,delete"),
+        "models": (1, "compact"),
+        "dead": (1, "delete"),
+    }
+    assert record_limit(kafka_settings, topics.dead) > record_limit(kafka_settings, topics.raw)
+
+
+def test_an_existing_topic_is_used_as_it_is(broker, kafka_settings):
+    theirs = f"{kafka_settings.prefix}-tweets"
+    create_topic(kafka_settings, theirs, partitions=3)
+    settings = fresh_settings(broker, topics={"raw": theirs}, create_topics=False)
+    assert ensure_topics(settings, ["raw"]).raw == theirs
+    assert shape(settings, theirs) == (3, "delete")
+    with pytest.raises(ServiceError, match=r"labeled.*create_topics is off.*policy=compact"):
+        ensure_topics(settings, ["raw", "labeled"])
+
+
+def test_more_copies_than_brokers_is_explained(broker):
+    with pytest.raises(ServiceError, match=r"cluster has 1.*kafka\.replication_factor"):
+        ensure_topics(fresh_settings(broker, replication_factor=3))
+
+
+def test_a_limit_that_cannot_be_read_is_taken_to_be_the_default(kafka_settings):
+    assert record_limit(kafka_settings, f"{kafka_settings.prefix}.absent") == DEFAULT_RECORD_LIMIT

@@ -1,0 +1,39 @@
+import json
+import subprocess
+import sys
+
+SCRIPT = """
+import logging, sys
+from stream.monitoring import configure_logging
+from stream.settings.log import LogSettings
+
+configure_logging(LogSettings(level="DEBUG", format=sys.argv[1]))
+logging.getLogger("stream.test").debug("a post: %s", "one\\ntwo\\x1b[2J", extra={"offset": 7})
+for library in ("aiokafka", "kafka", "faust"):
+    logging.getLogger(library).debug("password=hunter2")
+for _ in range(50):
+    logging.getLogger("aiokafka.conn").error("no broker")
+"""
+
+
+def lines(format):
+    command = [sys.executable, "-c", SCRIPT, format]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
+
+
+def test_text_logs_escape_posts_and_hold_back_the_libraries():
+    assert [line.split(maxsplit=2)[1:] for line in lines("text")] == [
+        ["DEBUG", r"a post: one\x0atwo\x1b[2J"],
+        ["ERROR", "no broker"],
+    ]
+
+
+def test_json_logs_carry_extra_fields():
+    entry, _ = map(json.loads, lines("json"))
+    assert entry.pop("time").endswith("Z")
+    assert entry == {
+        "level": "debug",
+        "logger": "stream.test",
+        "message": "a post: one\ntwo\x1b[2J",
+        "offset": 7,
+    }
