@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from stream.settings.section import Section
 
-DEFAULT_METRICS_PORT = 9600
+DEFAULT_METRICS_PORT = 9564
 
 
 class TrainerSettings(Section):

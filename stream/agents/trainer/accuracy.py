@@ -1,0 +1,58 @@
+"""Live accuracy: how a model does on labels before it has learnt from them."""
+
+from collections import deque
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from stream.posts.examples import Examples
+
+if TYPE_CHECKING:
+    from ensemble import Model
+
+
+class LiveAccuracy:
+    """The share of the latest `sample` labels that the ensemble, and each member, got right."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._ensemble: deque[bool] = deque(maxlen=size)
+        self._members: dict[str, deque[bool]] = {}
+
+    def __len__(self) -> int:
+        return len(self._ensemble)
+
+    @property
+    def ensemble(self) -> float | None:
+        """None until there is a label to judge by."""
+        return _share(self._ensemble) if self._ensemble else None
+
+    @property
+    def members(self) -> dict[str, float]:
+        """For each member of the model that was last judged."""
+        return {name: _share(hits) for name, hits in self._members.items()}
+
+    def judge(self, model: "Model", examples: Examples) -> None:
+        """Score the examples that are a fair test of the model."""
+        texts, labels = fair_test(model, examples)
+        if not texts:
+            return
+        truth = np.asarray(labels)
+        self._ensemble.extend((model.predict(texts) == truth).tolist())
+        votes = model.member_probabilities(texts)
+        self._members = {name: self._members.get(name, deque(maxlen=self._size)) for name in votes}
+        for name, probabilities in votes.items():
+            hits = model.classes_[probabilities.argmax(axis=1)] == truth
+            self._members[name].extend(hits.tolist())
+
+
+def fair_test(model: "Model", examples: Examples) -> tuple[list[str], list[str]]:
+    """The texts and labels that were sampled at random, and that the model has not learnt from."""
+    if not examples.texts:
+        return [], []
+    fair = np.flatnonzero(np.asarray(examples.sampled) & ~model.has_seen(examples.texts))
+    return [examples.texts[row] for row in fair], [examples.labels[row] for row in fair]
+
+
+def _share(hits: deque[bool]) -> float:
+    return sum(hits) / len(hits)

@@ -1,0 +1,77 @@
+"""The process that fits and judges one challenger, and the messages that it exchanges.
+
+Each way, a message is one line of JSON followed by the bytes of a model, if there is one.
+"""
+
+import contextlib
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ensemble.errors import NotEnoughLabelsError
+
+OUT_OF_MEMORY_EXIT = 12
+
+
+class Request(msgspec.Struct):
+    """The labels, oldest first. The champion's bytes follow."""
+
+    texts: list[str]
+    labels: list[str]
+    sampled: list[bool]
+
+
+Reply = dict[str, Any] | str
+"""The gate's decision, or why it has to wait. A winner's bytes follow."""
+
+
+def pack(message: object, model: bytes = b"") -> bytes:
+    return msgspec.json.encode(message) + b"\n" + model
+
+
+def unpack(data: bytes, kind: Any) -> tuple[Any, bytes]:
+    line, _, model = data.partition(b"\n")
+    return msgspec.json.decode(line, type=kind), model
+
+
+def _answer(data: bytes) -> bytes:
+    from ensemble import Model
+    from ensemble.adaptation import challenge
+
+    request, champion = unpack(data, Request)
+    try:
+        decision, winner = challenge(
+            Model.from_bytes(champion), request.texts, request.labels, sampled=request.sampled
+        )
+    except NotEnoughLabelsError as error:
+        return pack(str(error))
+    return pack(decision, winner.to_bytes() if winner else b"")
+
+
+def _exit_with_parent(lifeline: int) -> None:
+    # Only the parent holds the other end, so the read returns when it dies, even by SIGKILL.
+    os.read(lifeline, 1)
+    os._exit(1)
+
+
+def _main(lifeline: int) -> None:
+    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+    # Scorers on the same machine come first for the processor, and for memory.
+    os.nice(5)
+    with contextlib.suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+    # Whatever a library prints must not end up in the reply.
+    with os.fdopen(os.dup(1), "wb") as replies:
+        os.dup2(2, 1)
+        try:
+            replies.write(_answer(sys.stdin.buffer.read()))
+        except MemoryError:
+            os._exit(OUT_OF_MEMORY_EXIT)
+
+
+if __name__ == "__main__":
+    _main(int(sys.argv[1]))
