@@ -1,0 +1,1 @@
+"""`polarity backtest`: what the trainer would have made of labelled history."""

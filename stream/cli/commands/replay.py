@@ -1,0 +1,143 @@
+"""`polarity replay`."""
+
+import math
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ensemble.errors import InputError
+from stream.cli import options
+from stream.cli.reading import file_options, report
+from stream.posts.files import ReadOptions
+
+if TYPE_CHECKING:
+    from stream.sources.replay.sending import Sent
+
+_TOPIC = "From a topic"
+
+
+def _offset(text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="N", min=0, help=text, rich_help_panel=_TOPIC)
+
+
+def _moment(text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="TIME", help=text, rich_help_panel=_TOPIC)
+
+
+@file_options
+def command(
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE]...", help="Posts; - is standard input.")
+    ] = None,
+    from_topic: Annotated[
+        str | None,
+        typer.Option(metavar="TOPIC", help="Replay this topic, up to the end that it has now."),
+    ] = None,
+    sample: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Replay N model-written posts on fictional brands."),
+    ] = None,
+    labels: Annotated[
+        bool, typer.Option("--labels", help="Also send the posts' labels to the trainer.")
+    ] = False,
+    label_delay: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Send each label this long after its post."),
+    ] = None,
+    rate: Annotated[
+        float | None, typer.Option(metavar="N", help="Posts a second.", show_default="full speed")
+    ] = None,
+    speed: Annotated[
+        float | None, typer.Option(metavar="X", help="Follow the posts' times, X times as fast.")
+    ] = None,
+    as_live: Annotated[
+        bool, typer.Option("--as-live", help="Mark the posts as live, so that alerts count them.")
+    ] = False,
+    from_offset: Annotated[int | None, _offset("First offset of each partition.")] = None,
+    to_offset: Annotated[int | None, _offset("Stop before this offset.")] = None,
+    since: Annotated[str | None, _moment("Only records written at or after this time.")] = None,
+    until: Annotated[str | None, _moment("Only records written before this time.")] = None,
+    bootstrap: options.Bootstrap = None,
+    prefix: options.Prefix = None,
+    config: options.Config = None,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Send posts from files or a topic to the scorers, and exit once Kafka has them all."""
+    from stream.cli.display import progress_bar
+    from stream.cli.stopping import until_stopped
+    from stream.demo.sample import sample_posts
+    from stream.kafka.clients import Writer
+    from stream.kafka.topics import ensure_topics
+    from stream.posts.files import read_posts
+    from stream.settings import load_settings
+    from stream.sources.replay.pace import Pace
+    from stream.sources.replay.sending import Replay
+    from stream.sources.replay.topic import Bounds, read_topic
+
+    kafka = load_settings(config, kafka={"bootstrap": bootstrap, "prefix": prefix}).kafka
+    pace = Pace(rate, speed)
+    bounds = Bounds(from_offset, to_offset, _time("--since", since), _time("--until", until))
+    if [bool(files), from_topic is not None, sample is not None].count(True) != 1:
+        raise InputError("Give one thing to replay: files, --from-topic or --sample.")
+    if from_topic is None and bounds != Bounds():
+        raise InputError("Offsets, --since and --until choose part of a topic. Add --from-topic.")
+    if label_delay is not None and not (labels and 0 <= label_delay < math.inf):
+        raise InputError("--label-delay needs --labels, and a number of seconds from 0 up.")
+    if missing := [file for file in files or () if str(file) != "-" and not file.exists()]:
+        raise InputError(f"There is no file {missing[0]}. Check the path.")
+    if labels and from_topic == kafka.topic_names()["labeled"]:
+        report(f"The labels are in {from_topic} already, so only the posts are sent.")
+        labels = False
+
+    topics = ensure_topics(kafka, ["raw", "labeled"] if labels else ["raw"])
+    finished = False
+    with Writer(kafka) as writer, progress_bar() as progress:
+        replay = Replay(
+            writer,
+            topics,
+            pace,
+            label_delay=(label_delay or 0) if labels else None,
+            as_live=as_live,
+            progress=progress,
+        )
+        with until_stopped():
+            if files:
+                reading = replace(reading, labels=labels, keep_unlabeled=True)
+                replay.run(read_posts(files, reading, report, on_idle=replay.on_idle))
+            elif from_topic is not None:
+                replay.run(read_topic(kafka, from_topic, bounds, report))
+            else:
+                replay.run(sample_posts(sample or 0))
+            finished = True
+
+    if labels and replay.sent.unlabelled:
+        report(f"{replay.sent.unlabelled:,} post(s) had no label.")
+    if pace.out_of_order:
+        report(
+            f"{pace.out_of_order:,} post(s) had no time or were out of order, and went at once. "
+            "Sort the input by time to keep its pace."
+        )
+    print(_summary(replay.sent, topics.raw, topics.labeled if labels else None))
+    if not finished:
+        report("Stopped before the end.")
+        raise typer.Exit(130)
+
+
+def _time(flag: str, spelling: str | None) -> datetime | None:
+    from stream.posts.times import utc_time
+
+    if spelling is None:
+        return None
+    if not (time := utc_time(spelling)):
+        raise InputError(f"{flag} {spelling!r} is not a time. Write it as 2026-03-01T09:30:00Z.")
+    return datetime.fromisoformat(time)
+
+
+def _summary(sent: "Sent", raw: str, labeled: str | None) -> str:
+    deletes = f" and {sent.deletes:,} deletes" if sent.deletes else ""
+    labels = f", and {sent.labels:,} labels to {labeled}" if labeled else ""
+    return f"Sent {sent.posts:,} posts{deletes} to {raw}{labels}."

@@ -1,0 +1,1 @@
+"""`polarity demo`: every part on one machine, under one supervisor."""

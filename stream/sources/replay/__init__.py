@@ -1,0 +1,1 @@
+"""Sends posts from files or a topic through the pipeline again."""
