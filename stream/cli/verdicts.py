@@ -14,10 +14,9 @@ from stream.cli.reading import report
 from stream.posts.files import Row
 from stream.posts.files.log import quoted
 from stream.posts.messages import Scored
+from stream.posts.spreadsheet import safe_cell
 
 _POST_COLUMNS = ("id", "created_at", "author", "lang", "url", "text")
-_FORMULA = re.compile(r"[\t\r]|\s*+[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?", re.ASCII)
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _DECIMALS = 4
 
@@ -71,19 +70,19 @@ class CsvVerdicts:
         own_cells = [row.cells or _post_cells(row) for row in rows]
         if not self._columns:
             self._columns = dict.fromkeys(name for cells in own_cells for name in cells)
-            writer.writerow(map(_inert, self._header(explained=bool(explanations))))
+            writer.writerow(map(safe_cell, self._header(explained=bool(explanations))))
         for at, (cells, message) in enumerate(zip(own_cells, scored, strict=True)):
             self._warn_of_new_columns(cells, rows[at].line)
             brand_labels = {brand.name: brand.label for brand in message.brands}
             writer.writerow(
                 [
-                    *(_inert(cells.get(name, "")) for name in self._columns),
-                    _inert(message.label),
+                    *(safe_cell(cells.get(name, "")) for name in self._columns),
+                    safe_cell(message.label),
                     f"{message.confidence:.{_DECIMALS}f}",
                     *(f"{message.probabilities[name]:.{_DECIMALS}f}" for name in self._classes),
                     *(brand_labels.get(name, "") for name in self._brands),
                     message.model,
-                    *(map(_inert, _explanation_cells(explanations[at])) if explanations else ()),
+                    *(map(safe_cell, _explanation_cells(explanations[at])) if explanations else ()),
                 ]
             )
         _send(buffer.getvalue().encode(), self.output)
@@ -123,11 +122,6 @@ def _explanation_cells(why: Any) -> tuple[str, str]:
         "; ".join(f"{vote.name}: {vote.label} (weight {vote.weight:.2f})" for vote in why.members),
         "; ".join(f"{word.word} ({word.effect:+.2f})" for word in why.words),
     )
-
-
-def _inert(cell: str) -> str:
-    """An apostrophe in front makes a spreadsheet show a formula instead of running it."""
-    return "'" + cell if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
 
 
 def _send(data: bytes, output: BinaryIO) -> None:

@@ -96,7 +96,7 @@ def _spans_whole_rows(lines: list[Line], width: int | None) -> bool:
     """Whether two stray quotes paired up by chance. Tabs are rare inside a real quoted text."""
     if len(lines) == 1:
         return False
-    tabs = width - 1 if width else lines[0][1].count("\t")
+    tabs = width - 1 if width else max(line.count("\t") for _, line in lines)
     return tabs > 0 and all(line.count("\t") >= tabs for _, line in lines if line)
 
 

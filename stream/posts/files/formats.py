@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from stream.posts.files.documents import OBJECT_START, read_events, read_json, read_lines
-from stream.posts.files.json_values import ASSIGNMENT, split_values
+from stream.posts.files.json_values import ASSIGNMENT, BETWEEN, split_values
 from stream.posts.files.options import FileFormat
 from stream.posts.files.rows import Row, RowMaker
 from stream.posts.files.source import Source
@@ -79,9 +79,10 @@ def read_format(
 
 
 def _by_content(head: str) -> FileFormat | None:
-    if ASSIGNMENT.match(head) or _ARRAY_START.match(head):
+    start = BETWEEN.sub("", head, count=1)
+    if ASSIGNMENT.match(start) or _ARRAY_START.match(start):
         return "json"
     # A first line that was cut off is followed by another object; a pretty-printed one is not.
-    if OBJECT_START.match(head) and _OPEN_OBJECT.match(head):
+    if OBJECT_START.match(start) and _OPEN_OBJECT.match(start):
         return "json"
     return "sse" if _EVENTS.match(head) else None

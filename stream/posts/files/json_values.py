@@ -12,7 +12,8 @@ from stream.posts.payloads.decoding import too_deep
 # As in an archive's "window.YTD.tweets.part0 = [".
 ASSIGNMENT = re.compile(r"\s*+(?:window\.YTD\.|var |Grailbird\.)[\w.]++\s*+=")
 
-_BETWEEN = re.compile(r"[\s,;\ufeff]*")
+# JSON that was edited or pasted comes with comment lines and Markdown's fences.
+BETWEEN = re.compile(r"(?:[\s,;\ufeff]++|(?://|#).*+\n|```\w*+)*+")
 _LONGEST_TOKEN = len("-Infinity") + len(r"\ud83d")
 # Only an item's end is wanted here, and int() refuses very long numbers.
 _find_end = json.JSONDecoder(strict=False, parse_int=len).raw_decode
@@ -20,15 +21,14 @@ _find_end = json.JSONDecoder(strict=False, parse_int=len).raw_decode
 
 def split_values(chunks: Iterator[str], log: FileLog) -> Iterator[Line]:
     """The source of each top-level value, or of each item if it is an array, with its line."""
-    buffer = next(chunks, "")
-    assignment = ASSIGNMENT.match(buffer)
-    at = assignment.end() if assignment else 0
-    line, counted_to, in_array, ended = 1, 0, False, False
+    buffer, at, line, counted_to, in_array, ended = "", 0, 1, 0, False, False
     while True:
-        between = _BETWEEN.match(buffer, at)
+        between = BETWEEN.match(buffer, at)
         at = between.end() if between else at
         line, counted_to = line + buffer.count("\n", counted_to, at), at
-        if buffer[at : at + 1] == ("]" if in_array else "["):
+        if assignment := ASSIGNMENT.match(buffer, at):
+            at = assignment.end()
+        elif buffer[at : at + 1] == ("]" if in_array else "["):
             at, in_array = at + 1, not in_array
         elif at < len(buffer) and (end := _value_end(buffer, at, ended, line, log)):
             yield line, buffer[at:end]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain
 
+from ensemble.errors import InputError
 from stream.posts.files.columns import names_stars
 from stream.posts.files.log import FileLog, quoted
 from stream.posts.files.lookahead import look_ahead
@@ -29,6 +30,10 @@ _WHERE_LABELS_GO = (
 )
 
 
+class NoLabelsError(InputError):
+    """Labels were asked for, and a file has posts but not one label."""
+
+
 def with_labels(
     rows: Iterator[Row], options: ReadOptions, live: bool, log: FileLog
 ) -> Iterator[Row]:
@@ -41,7 +46,7 @@ def with_labels(
     if not live:
         rows = meanings.survey(rows)
         if meanings.posts and not meanings.first_lines:
-            raise log.error(f"no labels found. {_WHERE_LABELS_GO}.")
+            raise NoLabelsError(f"{log.name}: no labels found. {_WHERE_LABELS_GO}.")
     counts: Counter[str] = Counter()
     while (row := next(rows, None)) is not None:
         key = meanings.key(row.label)

@@ -28,7 +28,7 @@ class Text:
         self._source = source
         self._log = log
         self._on_idle = on_idle
-        self._encoding = encoding or json.detect_encoding(source.head)
+        self._encoding = encoding or _unicode_encoding(source.head)
         self._guessed_utf8 = not encoding and self._encoding.startswith("utf-8")
         try:
             b"\n".decode(self._encoding, "replace")
@@ -103,6 +103,13 @@ def record_too_long(line: int, log: FileLog) -> InputError:
         f"the record at line {line} is longer than the limit of {MAX_RECORD_BYTES // MIB} MiB. "
         "Look there for a missing line end or closing quote, or write one post a line."
     )
+
+
+def _unicode_encoding(head: bytes) -> str:
+    """Which Unicode encoding the first bytes show. Without a mark, UTF-16 is rich in zeros."""
+    encoding = json.detect_encoding(head)
+    unmarked = encoding.endswith(("-le", "-be"))
+    return "utf-8" if unmarked and head.count(0) < len(head) / 20 else encoding
 
 
 def _mend(escaped_byte: re.Match[str]) -> str:
