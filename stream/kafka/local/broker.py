@@ -12,9 +12,10 @@ from typing import Self
 
 from ensemble.errors import InputError
 from ensemble.progress import Progress, silent
+from stream.children import Child
 from stream.errors import ServiceError
 from stream.kafka.local.jars import classpath
-from stream.kafka.local.java import Jvm, find_java
+from stream.kafka.local.java import find_java
 
 HOST = "127.0.0.1"
 _START_SECONDS = 180
@@ -91,7 +92,7 @@ class LocalBroker:
         self._cluster_id = cluster_id or new_cluster_id()
         self._progress = progress
         self._storage = self.data / "topics"
-        self._jvm: Jvm | None = None
+        self._jvm: Child | None = None
 
     @property
     def pid(self) -> int:
@@ -117,12 +118,12 @@ class LocalBroker:
         with self.log_file.open("wb") as output:
             if not (self._storage / "meta.properties").exists():
                 tool = ["kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster_id}"]
-                self._jvm = Jvm([*command, *tool, "-c", config, *self._format_arguments], output)
+                self._jvm = Child([*command, *tool, "-c", config, *self._format_arguments], output)
                 failed = self._jvm.process.wait()
                 self.kill()
                 if failed:
                     raise self._failure(f"could not prepare {self.data}")
-            self._jvm = Jvm([*command, "kafka.Kafka", config], output)
+            self._jvm = Child([*command, "kafka.Kafka", config], output)
 
     def wait_until_ready(self) -> None:
         # Kafka opens its port only when it can serve, and this works whatever the port's security.
