@@ -26,11 +26,11 @@ class Brand(Section):
 
     name: Term = Field(description="The name in results, metrics and the page.")
     match: list[Term] = Field(
-        [],
+        default=[],
         description="Words, phrases, @handles and #hashtags. If empty, the name is the one term.",
     )
     exclude: list[Term] = Field(
-        [],
+        default=[],
         description="A phrase that contains a term cancels that occurrence of it. Any other "
         "phrase rules the brand out for the whole post.",
     )

@@ -11,9 +11,10 @@ from numba import njit
 from stream.posts.brands import grammar as g
 from stream.posts.brands.comparisons import NO_YARDSTICK, yardstick
 from stream.posts.brands.matching import MOST_BRANDS_APART, Matches
-from stream.posts.brands.tokens import EMOJI, NEWLINE, NO_GAP, SIGIL, WORD, Tokens
+from stream.posts.brands.tokens import EMOJI, NEWLINE, NO_GAP, WORD, Tokens
 
 _NO_CUT = -1
+_AT = ord("@")
 _BETWEEN_CLAUSES = g.PAUSE | g.CONTRAST | g.CONNECTIVE
 _WEAK, _MEDIUM, _STRONG, _CERTAIN = 1, 2, 3, 4
 
@@ -24,7 +25,7 @@ def assign_clauses(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each token, the bits of the brands that it is about. For each mention, how it fares
     as a yardstick, and whether it needs a text apart from the whole post."""
-    codes, bounds, offsets, _, _, kinds, gaps = tokens
+    codes, bounds, offsets, _, keys, kinds, gaps = tokens
     mention_bounds, mention_brands, span_bounds, starts, ends, _, bits = matches
     owners = np.zeros(len(roles), np.int32)
     verdicts = np.zeros(len(mention_brands), np.int64)
@@ -37,6 +38,8 @@ def assign_clauses(
         if not 0 < count <= MOST_BRANDS_APART:
             continue
         first, last = bounds[post], bounds[post + 1]
+        opener = span_bounds[post]
+        addressee = bits[opener] if starts[opener] == first and keys[first] == _AT else 0
         # The open piece: where it began, whose it is, and the first and latest names in it.
         begin, owner, opening, previous = first, 0, -1, -1
         earlier_owner = verdict = 0
@@ -71,7 +74,7 @@ def assign_clauses(
             owner, previous = owner | bits[span], span
 
         if owner:
-            stop = _own_end(codes, offsets, roles, kinds, ends[previous], last)
+            stop = last if addressee else _own_end(codes, offsets, roles, ends[previous], last)
             owners[begin:stop] = owner
             if earlier_owner and _only_echoes(
                 roles, kinds, begin, starts[opening], ends[previous], stop
@@ -79,6 +82,8 @@ def assign_clauses(
                 for at in range(first, begin):
                     if owners[at] == earlier_owner:
                         owners[at] |= owner
+            if addressee and earlier_owner:
+                _return_to(addressee, owners, roles, ends[previous], last)
         everywhere = -1
         for at in range(first, last):
             everywhere &= owners[at]
@@ -124,7 +129,7 @@ def _best_cut(
             rank = _STRONG
         elif before & g.PAUSE or (kinds[at - 1] == EMOJI and kinds[at] != EMOJI):
             rank = _MEDIUM
-        elif before & g.CONNECTIVE:
+        elif before & g.CONNECTIVE and (lead or at > after + 1):
             rank = _WEAK
         else:
             continue
@@ -169,23 +174,29 @@ def _own_start(
 
 @njit(cache=True, inline="always")
 def _own_end(
-    codes: np.ndarray,
-    offsets: np.ndarray,
-    roles: np.ndarray,
-    kinds: np.ndarray,
-    after: int,
-    last: int,
+    codes: np.ndarray, offsets: np.ndarray, roles: np.ndarray, after: int, last: int
 ) -> int:
     """Leave out "but Somebody is ...", where that is a name that no rule knows."""
     for at in range(after + 1, last - 2):
         if roles[at] & g.CONTRAST:
-            is_handle = kinds[at + 1] == SIGIL
+            is_handle = codes[offsets[at + 1]] == _AT
             name = at + 1 + is_handle
             letter = offsets[name]
             is_name = is_handle or (65 <= codes[letter] <= 90 and 97 <= codes[letter + 1] <= 122)
             if is_name and not roles[name] and name + 1 < last and roles[name + 1] & g.VERB:
                 return at - (roles[at - 1] & g.PAUSE != 0)
     return last
+
+
+@njit(cache=True)
+def _return_to(
+    addressee: int, owners: np.ndarray, roles: np.ndarray, after: int, last: int
+) -> None:
+    """In a post that opens with a handle, a closing "You ..." speaks to that brand again."""
+    for at in range(after + 1, last):
+        if roles[at] & g.YOU and roles[at - 1] & (g.STOP | g.CONTRAST):
+            owners[at:last] = addressee
+            return
 
 
 @njit(cache=True)

@@ -13,6 +13,8 @@ NO_YARDSTICK, UNRANKED, LOSES, WINS = range(4)
 STAND_INS = ["", MASK, f"{MASK} is worse", f"{MASK} is better"]
 
 _REACH = 8  # How many tokens may part the words of one construction.
+_MARKERS = g.THAN | g.BEATS | g.FROM | g.UNLIKE | g.OVER | g.OF | g.LEAVE
+_MARKERS |= g.GREATER_SIGN | g.LESS_SIGN
 
 
 @njit(cache=True, inline="always")
@@ -22,7 +24,7 @@ def yardstick(roles: np.ndarray, first: int, last: int, start: int, end: int, ri
     while at > max(first, start - 3) and roles[at] & g.FILLER:
         at -= 1
     marker = roles[at] if at >= first else 0
-    if marker < g.THAN:
+    if not marker & _MARKERS:
         return NO_YARDSTICK
     before = degree = 0
     for back in range(at - 1, max(first, at - _REACH) - 1, -1):

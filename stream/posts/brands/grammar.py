@@ -9,7 +9,7 @@ from stream.posts.brands.vocabulary import Vocabulary
 STOP, PAUSE, CONTRAST, CONNECTIVE, LIST, FILLER, PRONOUN, VERB, ECHO = (1 << n for n in range(9))
 NEGATION, THAN, BETTER, WORSE, LESS, RELATIVE, UNLIKE = (1 << n for n in range(9, 16))
 FROM, SWITCH, OVER, PREFER, OF, INSTEAD, BEATS, LEAVE, FOR = (1 << n for n in range(16, 25))
-GREATER_SIGN, LESS_SIGN = 1 << 25, 1 << 26
+GREATER_SIGN, LESS_SIGN, YOU = (1 << n for n in range(25, 28))
 
 _WORDS = {
     STOP: ". ! ? ; … 。 |",
@@ -19,6 +19,7 @@ _WORDS = {
     LIST: "and or nor & / + plus vs versus",
     FILLER: "the my our your both either also even at on with ' s",
     PRONOUN: "it its they their theyre them which who you your youre",
+    YOU: "you your youre u ur",
     VERB: "is was has does isn't wasn't hasn't doesn't sucks rocks rules seems looks feels keeps",
     ECHO: "so is was are does do too also as well same for with goes neither ditto cc",
     NEGATION: "not no never nothing nobody none hardly isn't wasn't aren't weren't don't doesn't "

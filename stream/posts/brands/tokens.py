@@ -6,6 +6,7 @@ since names such as AT&T and C++ contain them.
 
 import html
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ _AT, _HASH, _DOT, _COMMA, _COLON, _SLASH, _HYPHEN, _APOSTROPHE, _T, _W = b"@#.,:
 _TRAILING_MARKS = tuple(b".,;:!?)\"'")
 _FNV_OFFSET, _FNV_PRIME = 0x4BF29CE484222325, 0x100000001B3
 _KIND_MASK, _CODE_MASK = (1 << KIND_BITS) - 1, (1 << CODE_BITS) - 1
+_unescape = lru_cache(256)(html.unescape)
 
 
 class Tokens(NamedTuple):
@@ -54,7 +56,7 @@ def keys_of(phrases: list[str]) -> list[tuple[int, ...]]:
 
 
 def _code_points(texts: list[str]) -> np.ndarray:
-    joined = _ENTITY.sub(lambda entity: html.unescape(entity[0]), "\0".join([*texts, ""]))
+    joined = _ENTITY.sub(lambda entity: _unescape(entity[0]), "\0".join([*texts, ""]))
     if "\\" in joined:
         joined = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), joined)
     return np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32)

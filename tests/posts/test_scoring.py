@@ -1,0 +1,84 @@
+import msgspec
+import numpy as np
+import pytest
+
+import ensemble
+from stream.posts.brands import Brands
+from stream.posts.messages import Post
+from stream.posts.scoring import score_posts
+from stream.settings.brands import Brand
+
+NOW = "2026-01-01T00:00:00Z"
+
+
+@pytest.fixture(scope="module")
+def model():
+    return ensemble.load()
+
+
+@pytest.fixture(scope="module")
+def brands():
+    return Brands([Brand(name=name) for name in ("Acme", "Rivalco", "Best Buy", "Hell Pizza")])
+
+
+def score(model, brands, *texts):
+    posts = [Post(str(number), text) for number, text in enumerate(texts)]
+    return score_posts(model, brands, posts, [NOW] * len(posts))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Rivalco is awful, but Acme is great",
+        "I love Acme. Rivalco? They are terrible.",
+        "Acme is much better than Rivalco",
+        "Rivalco is worse than Acme",
+        "Switched from Rivalco to Acme and I love it",
+    ],
+)
+def test_each_brand_gets_its_own_label(model, brands, text):
+    (message,) = score(model, brands, text).messages
+    labels = {brand.name: brand.label for brand in message.brands}
+    assert labels == {"Acme": "positive", "Rivalco": "negative"}
+
+
+def test_a_name_carries_no_sentiment(model, brands):
+    texts = [f"Went to {name} today" for name in ("Best Buy", "Hell Pizza", "Acme")]
+    assert len(np.unique(score(model, brands, *texts).probabilities, axis=0)) == 1
+    assert len(np.unique(score(model, Brands(), *texts).probabilities, axis=0)) == 3
+
+
+def test_a_message_keeps_the_post_as_it_was(model, brands):
+    post = Post("1", "I love Acme &amp; co", NOW, "en", "me", "https://a.example", "x", "replay")
+    (message,) = score_posts(model, brands, [post], ["then"]).messages
+    assert msgspec.structs.asdict(post).items() <= msgspec.structs.asdict(message).items()
+    assert (message.received_at, message.model) == ("then", model.version)
+    expected = model.predict_proba(["I love @brand & co"])[0]
+    assert list(message.probabilities) == model.classes_.tolist()
+    assert list(message.probabilities.values()) == pytest.approx(expected, abs=1e-6)
+    assert message.confidence == message.probabilities[message.label]
+    assert message.confidence == round(message.confidence, 6)
+
+
+def test_the_arrays_agree_with_the_messages(model, brands):
+    batch = score(model, brands, "Rivalco is awful, but Acme is great", "hello", "I hate Acme")
+    assert model.classes_[batch.labels].tolist() == [m.label for m in batch.messages]
+    assert batch.confidences.tolist() == [m.confidence for m in batch.messages]
+    assert batch.mention_posts.tolist() == [0, 0, 2]
+    scores = [brand for message in batch.messages for brand in message.brands]
+    assert [brands.names[index] for index in batch.mention_brands] == [s.name for s in scores]
+    assert model.classes_[batch.mention_labels].tolist() == [s.label for s in scores]
+    confidences = batch.mention_probabilities[range(3), batch.mention_labels]
+    assert confidences.tolist() == [s.confidence for s in scores]
+
+
+def test_no_posts(model, brands):
+    assert score(model, brands).messages == []
+
+
+def test_a_model_with_two_classes(brands):
+    texts = [f"{word} thing {n}" for n in range(15) for word in ("bad", "good")]
+    fitted = ensemble.BMAClassifier(preset="paper").fit(texts, ["negative", "positive"] * 15)
+    (message,) = score(fitted.model_, brands, "Acme is a good thing").messages
+    assert list(message.probabilities) == ["negative", "positive"]
+    assert message.confidence == message.probabilities["positive"]
