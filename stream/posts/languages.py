@@ -12,10 +12,11 @@ def accepts(wanted: Collection[str], lang: str | None) -> bool:
     """Whether a post passes. Regions are ignored, and an empty `wanted` or "*" passes all."""
     if lang is None or not wanted or lang in wanted:
         return True
-    language = _primary(lang)
-    return language in _UNDECLARED or any(_primary(tag) in (language, "*") for tag in wanted)
+    language = primary_subtag(lang)
+    return language in _UNDECLARED or any(primary_subtag(tag) in (language, "*") for tag in wanted)
 
 
 @lru_cache(maxsize=256)
-def _primary(tag: str) -> str:
+def primary_subtag(tag: str) -> str:
+    """The language of a tag without its region: `en` for `en-GB`."""
     return tag.strip().replace("_", "-").partition("-")[0].lower()

@@ -1,0 +1,1 @@
+"""Where posts come from: files and topics replayed, and live services."""

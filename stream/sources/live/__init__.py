@@ -1,0 +1,1 @@
+"""Live services to `raw`. A `Source` knows one service; all the rest is shared."""
