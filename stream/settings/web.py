@@ -1,8 +1,37 @@
 """The `[web]` table."""
 
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+
 from stream.settings.section import Section
 
 
 class WebSettings(Section):
-    host: str = "127.0.0.1"
-    port: int = 8080
+    """Where the page listens, who may use it, and what its store keeps."""
+
+    host: str = Field(
+        default="127.0.0.1", description="Address to listen on. Any but loopback needs `token`."
+    )
+    port: int = Field(
+        default=8080,
+        ge=0,
+        le=65535,
+        description="Port of the page, /metrics, /healthz and /readyz. 0 picks a free one.",
+    )
+    token: SecretStr | None = Field(
+        default=None,
+        description="Secret of at least 16 characters that every user of the page must give.",
+    )
+    allowed_hosts: list[str] = Field(
+        default=[],
+        description="Host names under which a reverse proxy serves the page.",
+    )
+    store: Path | None = Field(
+        default=None,
+        description="The SQLite file. By default, one for each broker address and prefix under "
+        "`$XDG_STATE_HOME/polarity-stream`.",
+    )
+    retention_days: float = Field(
+        default=30, gt=0, le=36500, description="Days that a post stays after it was received."
+    )

@@ -1,0 +1,134 @@
+"""Who may use the page, and what a browser may do with it."""
+
+import hashlib
+import hmac
+import ipaddress
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from ensemble.errors import InputError
+from stream.settings.web import WebSettings
+
+# They hold no posts, and probes reach them under whatever name the host has.
+MONITORING_ROUTES = ("/healthz", "/readyz", "/metrics")
+
+_SHORTEST_TOKEN = 16
+_SESSION_SECONDS = 30 * 86400
+
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
+    "font-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'; require-trusted-types-for 'script'",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Access:
+    """The checks that every request passes."""
+
+    def __init__(self, settings: WebSettings) -> None:
+        self._token = settings.token.get_secret_value() if settings.token else ""
+        self._hosts = {_host_name(host) for host in settings.allowed_hosts} - {""}
+        if not self._token and not _is_loopback(settings.host):
+            raise InputError(
+                f"Other machines can reach {settings.host or 'every address'}, so the page needs "
+                "a token. Set POLARITY_WEB__TOKEN, for example to the output of: "
+                "openssl rand -hex 24"
+            )
+        if 0 < len(self._token) < _SHORTEST_TOKEN:
+            raise InputError(
+                f"web.token has {len(self._token)} characters and needs {_SHORTEST_TOKEN}. "
+                "Make one with: openssl rand -hex 24"
+            )
+        self._session = hmac.new(_as_bytes(self._token), b"session", hashlib.sha256).hexdigest()
+        # Browsers share cookies between ports, so pages with different tokens need two names.
+        self._cookie = f"polarity-{hashlib.sha256(self._session.encode()).hexdigest()[:8]}"
+
+    @web.middleware
+    async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        if request.path not in MONITORING_ROUTES:
+            self._check_host(request)
+        if request.method not in ("GET", "HEAD"):
+            self._check_origin(request)
+        if request.path.startswith("/api/") and not self._is_signed_in(request):
+            raise web.HTTPUnauthorized(
+                text="This page needs its token. Send it as: Authorization: Bearer TOKEN",
+                headers={"WWW-Authenticate": "Bearer"},
+            )
+        return await handler(request)
+
+    async def start_session(self, request: web.Request) -> web.Response:
+        """Give a browser that has shown the token a cookie, which scripts cannot read."""
+        response = web.Response(status=204)
+        response.set_cookie(
+            self._cookie,
+            self._session,
+            max_age=_SESSION_SECONDS,
+            httponly=True,
+            samesite="Strict",
+            secure=request.headers.get("Origin", "").startswith("https:"),
+        )
+        return response
+
+    def _check_host(self, request: web.Request) -> None:
+        """A site can point its own name at 127.0.0.1. Having no cookie, it fails a token too."""
+        name = _host_name(request.headers.get("Host", ""))
+        if not (_is_loopback(name) or name in self._hosts or (self._token and not self._hosts)):
+            raise web.HTTPForbidden(
+                text="The page does not answer to this host name. Add it to web.allowed_hosts."
+            )
+
+    def _check_origin(self, request: web.Request) -> None:
+        origin = request.headers.get("Origin")
+        address = (origin or "").partition("://")[2]
+        ours = address == request.headers.get("Host") or _host_name(address) in self._hosts
+        site = request.headers.get("Sec-Fetch-Site", "same-origin")
+        if site != "same-origin" or (origin is not None and not ours):
+            raise web.HTTPForbidden(
+                text="Only the page itself may make changes. Behind a proxy, add the page's host "
+                "name to web.allowed_hosts."
+            )
+        # No form can send this type, and another site's script would need our consent first.
+        if request.method == "POST" and request.content_type != "application/json":
+            raise web.HTTPUnsupportedMediaType(text="Send Content-Type: application/json.")
+
+    def _is_signed_in(self, request: web.Request) -> bool:
+        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+        return (
+            not self._token
+            or (scheme.lower() == "bearer" and _same(given, self._token))
+            or _same(request.cookies.get(self._cookie, ""), self._session)
+        )
+
+
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    """Harden every response. Posts may be deleted, so no answer of the API is cached."""
+    response.headers.update(_HEADERS)
+    response.headers["Cache-Control"] = "no-store" if "/api/" in request.path else "no-cache"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _host_name(address: str) -> str:
+    try:
+        return urlsplit(f"//{address}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _same(given: str, secret: str) -> bool:
+    return hmac.compare_digest(_as_bytes(given), _as_bytes(secret))
+
+
+def _as_bytes(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

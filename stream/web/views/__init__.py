@@ -1,0 +1,1 @@
+"""The JSON answers of the API. Each is a blocking function of the page and the query string."""

@@ -1,0 +1,135 @@
+"""Scored messages, a store to put them in, and a client of the page."""
+
+import http.client
+import json
+import re
+import time
+from datetime import UTC, datetime
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+from tests.support.kafka import produce, read_topic
+
+
+def iso(second):
+    return datetime.fromtimestamp(second, UTC).isoformat().replace("+00:00", "Z")
+
+
+def scored(post_id, text="fine", label="neutral", *, ago=0, at=None, brands=None, **fields):
+    """A `scored` message whose label has probability 0.8. `brands` maps names to labels."""
+    chances = {name: 0.8 if name == label else 0.1 for name in ("negative", "neutral", "positive")}
+    return {
+        "id": str(post_id),
+        "text": text,
+        "received_at": iso(at or time.time() - ago),
+        "label": label,
+        "confidence": 0.8,
+        "probabilities": chances,
+        "model": "0123abcd",
+        "brands": [
+            {"name": name, "label": each, "confidence": 0.8}
+            for name, each in (brands or {}).items()
+        ],
+        **fields,
+    }
+
+
+class Store:
+    """A post store without Kafka."""
+
+    def __init__(self, path, retention_days=36500):
+        from stream.web.store.database import Database
+        from stream.web.store.writer import Writer
+
+        self.database = Database(path)
+        self.writer = Writer(self.database.writing, retention_days)
+        self.sql = self.database.writing
+
+    def add(self, *messages, **others):
+        import msgspec
+
+        from stream.posts.messages import Scored
+        from stream.web.store import rows
+        from stream.web.store.writer import Batch
+
+        posts = [msgspec.convert(message, Scored) for message in messages]
+        self.writer.apply(Batch([(p, rows.seconds(p.received_at)) for p in posts], **others))
+
+    def delete(self, *ids):
+        self.add(deletes=dict.fromkeys(ids, time.time()))
+
+    def selection(self, **query):
+        from stream.web.questions import read_question
+
+        return read_question(self.sql, {"period": "all", **query}).selection
+
+    def ids(self, **query):
+        from stream.web.store import posts
+
+        keys = posts.keys(self.sql, self.selection(**query), 10_000)
+        return [each.post.id for each in posts.fetch(self.sql, keys)]
+
+    def bytes_on_disk(self):
+        path = self.database.path
+        return b"".join(file.read_bytes() for file in path.parent.glob(f"{path.name}*"))
+
+
+class Answer(NamedTuple):
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class PageClient:
+    """Talks to a running `polarity web --port 0`."""
+
+    def __init__(self, command, ready=True):
+        self.command = command
+        command.wait_for_log("The page is at")
+        self.port = int(re.search(r"The page is at \S+:(\d+)/", command.log)[1])
+        self.url = f"http://127.0.0.1:{self.port}/"
+        if ready:
+            command.wait_until_ready(self.port)
+
+    def send(self, method, path, body=None, headers=None):
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
+        try:
+            connection.request(method, path, body, headers or {})
+            response = connection.getresponse()
+            return Answer(response.status, response.headers, response.read())
+        finally:
+            connection.close()
+
+    def get(self, route, **query):
+        answer = self.send("GET", f"/api/{route}?{urlencode(query)}")
+        assert answer.status == 200, answer.body
+        return answer.json
+
+    def label(self, headers=None, **change):
+        headers = {"Content-Type": "application/json", **(headers or {})}
+        return self.send("POST", "/api/labels", json.dumps(change), headers)
+
+    def ids(self, **query):
+        return [post["id"] for post in self.get("posts", period="all", **query)["posts"]]
+
+    def wait_for_posts(self, count):
+        self.command.wait_until(lambda: self.get("status")["posts"] == count)
+
+
+def publish(site, *messages):
+    """Write scored messages for the shared page, and wait until it has them."""
+    before = site.get("status")["posts"]
+    produce(site.kafka, site.topics.scored, messages)
+    site.wait_for_posts(before + len(messages))
+
+
+def labels_of(site, post_id):
+    """Every value written to `labeled` for a post, oldest first."""
+    records = read_topic(site.kafka, site.topics.labeled)
+    return [
+        each.value and json.loads(each.value) for each in records if each.key == post_id.encode()
+    ]

@@ -1,0 +1,73 @@
+import random
+
+import msgspec
+import numpy as np
+import pytest
+
+from stream.posts.brands import Brands
+from stream.posts.messages import Scored
+from stream.web import review
+from stream.web.corrections import Change, merged
+from stream.web.store.posts import StoredPost
+from tests.support.web import scored
+
+
+@pytest.mark.parametrize(
+    ("brands", "changes", "expected"),
+    [
+        ("", [("negative", None, "sample")], ("negative", "sample", {})),
+        (
+            "",
+            [("negative", None, "sample"), ("positive", None, "targeted")],
+            ("positive", "sample", {}),
+        ),
+        ("AB", [("negative", "A", "sample")], ("neutral", "targeted", {"A": "negative"})),
+        (
+            "AB",
+            [("negative", "A", "sample"), ("positive", "B", "sample")],
+            ("neutral", "targeted", {"A": "negative", "B": "positive"}),
+        ),
+        (
+            "AB",
+            [("negative", "A", "sample"), ("positive", None, "sample")],
+            ("positive", "sample", {"A": "negative"}),
+        ),
+        ("A", [("negative", "A", "targeted")], ("negative", "targeted", {"A": "negative"})),
+        (
+            "A",
+            [("negative", "A", "targeted"), ("positive", None, "targeted")],
+            ("positive", "targeted", {"A": "positive"}),
+        ),
+    ],
+)
+def test_changes_add_up_and_only_a_persons_label_of_a_random_pick_is_a_sample(
+    brands, changes, expected
+):
+    post = msgspec.convert(scored(1, brands=dict.fromkeys(brands, "neutral")), Scored)
+    latest = None
+    for change in changes:
+        latest = merged(post, latest, Change("1", *change))
+    assert (latest.label, latest.origin, {b.name: b.label for b in latest.brands}) == expected
+
+
+class SplitOnSomePosts:
+    classes_ = np.array(["negative", "positive"])
+    member_weights = {"first": 0.6, "second": 0.4}
+
+    def __init__(self, texts):
+        self.split = texts
+
+    def member_probabilities(self, texts):
+        second = [[0.1, 0.9] if text in self.split else [0.9, 0.1] for text in texts]
+        return {"first": np.tile([0.9, 0.1], (len(texts), 1)), "second": np.array(second)}
+
+
+def test_the_model_picks_the_contested_posts_and_has_no_say_in_the_random_ones():
+    pool = [StoredPost(n, msgspec.convert(scored(n, str(n)), Scored), None) for n in range(100)]
+    drawn = []
+    for split in ({str(n) for n in range(10)}, {str(n) for n in range(90, 100)}):
+        picks = review.choose(pool, SplitOnSomePosts(split), Brands([]), 8, random.Random(0))
+        assert [reason for _, reason in picks] == ["random", "disagreement"] * 4
+        assert {each.post.text for each, _ in picks[1::2]} <= split
+        drawn.append(picks[::2])
+    assert drawn[0] == drawn[1]
