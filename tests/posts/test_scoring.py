@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import msgspec
 import numpy as np
 import pytest
@@ -32,7 +34,8 @@ def score(model, brands, *texts):
         "Rivalco is awful, but Acme is great",
         "I love Acme. Rivalco? They are terrible.",
         "Acme is much better than Rivalco",
-        "Rivalco is worse than Acme",
+        "Rivalco is slower than Acme",
+        "I prefer Acme to Rivalco",
         "Switched from Rivalco to Acme and I love it",
     ],
 )
@@ -76,9 +79,13 @@ def test_no_posts(model, brands):
     assert score(model, brands).messages == []
 
 
-def test_a_model_with_two_classes(brands):
-    texts = [f"{word} thing {n}" for n in range(15) for word in ("bad", "good")]
-    fitted = ensemble.BMAClassifier(preset="paper").fit(texts, ["negative", "positive"] * 15)
-    (message,) = score(fitted.model_, brands, "Acme is a good thing").messages
-    assert list(message.probabilities) == ["negative", "positive"]
-    assert message.confidence == message.probabilities["positive"]
+def test_other_numbers_of_classes_and_a_label_that_is_not_the_likeliest(brands):
+    model = SimpleNamespace(
+        classes_=np.array(["negative", "positive"]),
+        version="0",
+        predict_proba=lambda texts: np.array([[0.6, 0.4]], np.float32),
+        decide=lambda probabilities: np.array([1]),
+    )
+    (message,) = score(model, brands, "Acme").messages
+    assert message.probabilities == {"negative": 0.6, "positive": 0.4}
+    assert (message.label, message.confidence) == ("positive", 0.4)

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from stream.posts.brands import grammar as g
-from stream.posts.brands.comparisons import NO_YARDSTICK, yardstick
+from stream.posts.brands.comparisons import NOT_COMPARED, counterpart, yardstick
 from stream.posts.brands.matching import MOST_BRANDS_APART, Matches
 from stream.posts.brands.tokens import EMOJI, NEWLINE, NO_GAP, WORD, Tokens
 
@@ -24,7 +24,7 @@ def assign_clauses(
     tokens: Tokens, roles: np.ndarray, matches: Matches
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each token, the bits of the brands that it is about. For each mention, how it fares
-    as a yardstick, and whether it needs a text apart from the whole post."""
+    in a comparison, and whether it needs a text apart from the whole post."""
     codes, bounds, offsets, _, keys, kinds, gaps = tokens
     mention_bounds, mention_brands, span_bounds, starts, ends, _, bits = matches
     owners = np.zeros(len(roles), np.int32)
@@ -47,14 +47,15 @@ def assign_clauses(
             start, end = starts[span], ends[span]
             has_lead = owner != 0 and starts[opening] > begin
             listed = span > span_bounds[post] and _is_listed(
-                roles, ends[span - 1], start, end, last, has_lead or verdict != NO_YARDSTICK
+                roles, ends[span - 1], start, end, last, has_lead or verdict != NOT_COMPARED
             )
             if not listed:
                 verdict = yardstick(roles, first, last, start, end, count > 1)
-            if verdict != NO_YARDSTICK and bits[span] != owner:
-                for index in range(count):
-                    if bits[span] >> index & 1:
-                        verdicts[mention + index] = verdict
+            if verdict != NOT_COMPARED and bits[span] != owner:
+                _record(verdicts, mention, bits[span], verdict)
+                if owner:
+                    opposite = counterpart(roles, ends[previous], start, end, last, verdict)
+                    _record(verdicts, mention, bits[previous], opposite)
                 if not (end + 1 < last and (roles[end] | roles[end + 1]) & g.RELATIVE):
                     continue
                 cut = start  # "...than Rivalco, which is awful"
@@ -88,9 +89,16 @@ def assign_clauses(
         for at in range(first, last):
             everywhere &= owners[at]
         for index in range(count):
-            is_yardstick = verdicts[mention + index] != NO_YARDSTICK
-            apart[mention + index] = is_yardstick or not everywhere >> index & 1
+            is_compared = verdicts[mention + index] != NOT_COMPARED
+            apart[mention + index] = is_compared or not everywhere >> index & 1
     return owners, verdicts, apart
+
+
+@njit(cache=True)
+def _record(verdicts: np.ndarray, first_mention: int, bits: int, verdict: int) -> None:
+    for index in range(MOST_BRANDS_APART):
+        if bits >> index & 1 and verdict != NOT_COMPARED:
+            verdicts[first_mention + index] = verdict
 
 
 @njit(cache=True)

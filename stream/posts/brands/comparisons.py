@@ -9,8 +9,9 @@ from numba import njit
 from stream.posts.brands import grammar as g
 from stream.posts.brands.rules import MASK
 
-NO_YARDSTICK, UNRANKED, LOSES, WINS = range(4)
-STAND_INS = ["", MASK, f"{MASK} is worse", f"{MASK} is better"]
+# A brand that is left says nothing of the one that replaces it, unlike one that loses.
+NOT_COMPARED, UNRANKED, LEFT, LOSES, WINS = range(5)
+STAND_INS = ["", MASK, f"{MASK} is bad", f"{MASK} is bad", f"{MASK} is good"]
 
 _REACH = 8  # How many tokens may part the words of one construction.
 _MARKERS = g.THAN | g.BEATS | g.FROM | g.UNLIKE | g.OVER | g.OF | g.LEAVE
@@ -25,7 +26,7 @@ def yardstick(roles: np.ndarray, first: int, last: int, start: int, end: int, ri
         at -= 1
     marker = roles[at] if at >= first else 0
     if not marker & _MARKERS:
-        return NO_YARDSTICK
+        return NOT_COMPARED
     before = degree = 0
     for back in range(at - 1, max(first, at - _REACH) - 1, -1):
         if roles[back] & (g.STOP | g.PAUSE | g.CONTRAST):
@@ -35,20 +36,37 @@ def yardstick(roles: np.ndarray, first: int, last: int, start: int, end: int, ri
             lessened = back > first and roles[back - 1] & g.LESS != 0
             degree = LOSES if (roles[back] & g.BETTER != 0) != lessened else WINS
     if before & g.NEGATION and not marker & g.UNLIKE:
-        return NO_YARDSTICK  # "Nothing beats Acme" is about Acme.
+        return NOT_COMPARED  # "Nothing beats Acme" is about Acme.
     if marker & g.THAN and degree:
         return degree
-    if marker & g.BEATS or (marker & g.FROM and before & g.SWITCH):
+    if marker & g.BEATS:
         return LOSES
+    if marker & g.FROM and before & g.SWITCH:
+        return LEFT
     if not rival:  # The rest are too often something else: "I chose to fly to Acme".
-        return NO_YARDSTICK
+        return NOT_COMPARED
     if marker & (g.THAN | g.UNLIKE):
         return UNRANKED
-    if (
-        (marker & g.OVER and before & g.PREFER and not before & g.SWITCH)
-        or (marker & g.OF and before & g.INSTEAD)
-        or (marker & g.LEAVE and end < last and roles[end] & g.FOR)
-        or marker & g.GREATER_SIGN
-    ):
+    if marker & g.OF and before & g.INSTEAD:
+        return LEFT
+    if marker & g.LEAVE and end < last and roles[end] & g.FOR:
+        return LEFT
+    if marker & g.GREATER_SIGN or (marker & g.OVER and before & g.PREFER):
         return LOSES
-    return WINS if marker & g.LESS_SIGN else NO_YARDSTICK
+    return WINS if marker & g.LESS_SIGN else NOT_COMPARED
+
+
+@njit(cache=True)
+def counterpart(roles: np.ndarray, after: int, start: int, end: int, last: int, fate: int) -> int:
+    """How the name that ends at `after` fares, if the sentence only ranks it against the yardstick.
+
+    Words such as "faster" and "prefer" mean little to a model that cannot tell who is who.
+    """
+    if fate < LOSES or start - after > _REACH or (end < last and not roles[end] & g.STOP):
+        return NOT_COMPARED
+    for at in range(after, start):
+        if roles[at] & (g.STOP | g.PAUSE | g.CONTRAST):
+            return NOT_COMPARED
+    if not roles[after] & (g.VERB | g.ECHO | g.YOU | _MARKERS):
+        return NOT_COMPARED
+    return WINS if fate == LOSES else LOSES

@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 from numba import njit
 
-from stream.posts.brands.comparisons import NO_YARDSTICK, STAND_INS
+from stream.posts.brands.comparisons import NOT_COMPARED, STAND_INS
 from stream.posts.brands.matching import Matches
 from stream.posts.brands.tokens import EMOJI, MARK, NO_GAP, Tokens
 
@@ -89,7 +89,7 @@ def _write(
             size = _copy(out, size, codes, copied, ends[stop - 1])
             at = stop
         verdict = verdicts[text]
-        if verdict != NO_YARDSTICK:
+        if verdict != NOT_COMPARED:
             size = _end_sentence(out, size, beginning)
             size = _copy(out, size, inserts, insert_bounds[verdict], insert_bounds[verdict + 1])
         out[size], size = 0, size + 1

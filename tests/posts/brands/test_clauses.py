@@ -33,20 +33,22 @@ Both Acme's and Rivalco's apps crash | = | =
 @acmehelp @rivalco you are both useless | = | =
 Acme is awful. So is Rivalco. | X is awful. | =
 Acme and Zed are great, but Rivalco is not | X and X are great | X is not
-Acme is better than Rivalco | X is better than X | X is worse
-Acme is way slower than Rivalco | X is way slower than X | X is better
-Acme is less reliable than Rivalco | X is less reliable than X | X is better
+Acme is better than Rivalco | X is better than X. X is good | X is bad
+Acme is way slower than Rivalco | X is way slower than X. X is bad | X is good
+Acme is less reliable than Rivalco | X is less reliable than X. X is bad | X is good
+Acme is faster than Rivalco but vile | X is faster than X but vile | X is bad
+Acme is ok, walking is nicer than Rivalco | X is ok, walking is nicer than X | X is bad
 Acme is bigger than Rivalco | X is bigger than X | X
 Acme is no better than Rivalco | = | =
-Acme is nicer than Zed or Rivalco | X is nicer than X or X | X is worse
-Acme is better than Rivalco, which is awful | X is better than | X, which is awful. X is worse
-I switched from Rivalco to Acme, love it | I switched from X to X, love it | X is worse
-Switching to Acme from Rivalco | Switching to X from X | X is worse
-Ditched Rivalco for Acme | Ditched X for X | X is worse
-I prefer Acme to Rivalco | I prefer X to X | X is worse
-Get Acme instead of Rivalco | Get X instead of X | X is worse
-Acme beats Rivalco | X beats X | X is worse
-Acme &gt;&gt; Rivalco | X >> X | X is worse
+Acme is nicer than Zed or Rivalco | X is nicer than X or X. X is good | X is bad
+Acme is better than Rivalco, which is awful | X is better than | X, which is awful. X is bad
+I switched from Rivalco to Acme, love it | I switched from X to X, love it | X is bad
+Switching to Acme from Rivalco | Switching to X from X | X is bad
+Ditched Rivalco for Acme | Ditched X for X | X is bad
+I prefer Acme to Rivalco | I prefer X to X. X is good | X is bad
+Get Acme instead of Rivalco | Get X instead of X | X is bad
+Acme beats Rivalco | X beats X. X is good | X is bad
+Acme &gt;&gt; Rivalco | X >> X. X is good | X is bad
 Unlike Rivalco, Acme is great | Unlike X, X is great | X
 """
 
@@ -74,7 +76,7 @@ def test_two_brands(brands, case):
         ("Acme is great, but Unknownco is awful", "X is great"),
         ("@acmehelp sure, but Boston is a mess", "X sure, but Boston is a mess"),
         ("I want nothing but Acme now", "I want nothing but X now"),
-        ("Walking is better than Acme", "X is worse"),
+        ("Walking is better than Acme", "X is bad"),
         ("Nothing beats Acme", "Nothing beats X"),
         ("I expected better from Acme", "I expected better from X"),
         ("Acme 2 is better than Acme 1", "X 2 is better than X 1"),
