@@ -18,6 +18,7 @@ class LiveAccuracy:
         self._size = size
         self._ensemble: deque[bool] = deque(maxlen=size)
         self._members: dict[str, deque[bool]] = {}
+        self._version = ""
 
     def __len__(self) -> int:
         return len(self._ensemble)
@@ -29,21 +30,22 @@ class LiveAccuracy:
 
     @property
     def members(self) -> dict[str, float]:
-        """For each member of the model that was last judged."""
+        """For each member of the model in use, since it came into use."""
         return {name: _share(hits) for name, hits in self._members.items()}
 
     def judge(self, model: "Model", examples: Examples) -> None:
         """Score the examples that are a fair test of the model."""
+        if model.version != self._version:
+            # A member of the same name in another model is another classifier.
+            self._version, self._members = model.version, {}
         texts, labels = fair_test(model, examples)
         if not texts:
             return
         truth = np.asarray(labels)
         self._ensemble.extend((model.predict(texts) == truth).tolist())
-        votes = model.member_probabilities(texts)
-        self._members = {name: self._members.get(name, deque(maxlen=self._size)) for name in votes}
-        for name, probabilities in votes.items():
-            hits = model.classes_[probabilities.argmax(axis=1)] == truth
-            self._members[name].extend(hits.tolist())
+        for name, probabilities in model.member_probabilities(texts).items():
+            hits = model.classes_[model.decide(probabilities)] == truth
+            self._members.setdefault(name, deque(maxlen=self._size)).extend(hits.tolist())
 
 
 def fair_test(model: "Model", examples: Examples) -> tuple[list[str], list[str]]:

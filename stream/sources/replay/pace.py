@@ -20,12 +20,19 @@ class Pace:
         self._speed = speed
         self._count = 0
         self._first: datetime | None = None
-        self._latest = 0.0
+        self._latest = self._paused = 0.0
         self.out_of_order = 0
         """Posts that `speed` could not place: with no time, or older than one before them."""
 
     def due(self, post: Post) -> float:
         """Seconds after the first post. Call it once for each post, in order."""
+        return self._paused + self._offset(post)
+
+    def pause(self, seconds: float) -> None:
+        """Put off every later post, so that none is rushed to make up for a wait."""
+        self._paused += seconds
+
+    def _offset(self, post: Post) -> float:
         self._count += 1
         if self._rate:
             return (self._count - 1) / self._rate
