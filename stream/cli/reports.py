@@ -5,8 +5,8 @@ from typing import Any
 
 from tabulate import tabulate
 
-from ensemble.classes import display_order
 from ensemble.combine.trace import format_trace
+from ensemble.evaluation.metrics import Evaluation
 
 
 def print_training(description: dict[str, Any], path: Path) -> None:
@@ -27,42 +27,36 @@ def print_training(description: dict[str, Any], path: Path) -> None:
     )
 
 
-def print_evaluation(figures: dict[str, Any], version: str) -> None:
-    """The figures of `ensemble.evaluation.metrics.evaluate`."""
-    order = display_order(figures["classes"])
-    classes = [figures["classes"][at] for at in order]
-    measures = ("precision", "recall", "f1")
-    by_class = [
-        [name, *(100 * scores[measure] for measure in measures), scores["support"]]
-        for name in classes
-        if (scores := figures["per_class"].get(name))
-    ]
-    macro = ["macro", *(100 * figures[f"macro_{measure}"] for measure in measures)]
-    confusion = [
-        [name, *(figures["confusion"][row][column] for column in order)]
-        for name, row in zip(classes, order, strict=True)
-    ]
+def print_evaluation(figures: Evaluation, version: str) -> None:
+    """The overall figures, those of each class, and the confusion matrix."""
     overall = [
-        ("accuracy", f"{figures['accuracy']:.1%}"),
-        ("macro F1", f"{figures['macro_f1']:.1%}"),
-        ("log loss", f"{figures['log_loss']:.3f}"),
-        ("calibration error", f"{figures['calibration_error']:.1%}"),
+        ("accuracy", f"{figures.accuracy:.1%}"),
+        ("macro F1", f"{figures.macro_f1:.1%}"),
+        ("log loss", f"{figures.log_loss:.3f}"),
+        ("calibration error", f"{figures.calibration_error:.1%}"),
         (
             "net sentiment",
-            f"{100 * figures['net_sentiment']:+.1f} against a true "
-            f"{100 * figures['true_net_sentiment']:+.1f}: "
-            f"{abs(100 * figures['net_sentiment_error']):.1f} points off",
+            f"{100 * figures.net_sentiment:+.1f} against a true "
+            f"{100 * figures.true_net_sentiment:+.1f}: "
+            f"{100 * figures.net_sentiment_error:.1f} points off",
         ),
     ]
+    by_class = [
+        (name, 100 * scores.precision, 100 * scores.recall, 100 * scores.f1, scores.support)
+        for name, scores in figures.per_class.items()
+    ]
+    macro = (figures.macro_precision, figures.macro_recall, figures.macro_f1)
     _print_sections(
-        f"Model {version} on {figures['count']:,} texts",
+        f"Model {version} on {figures.count:,} texts",
         tabulate(overall, tablefmt="plain", disable_numparse=True),
         tabulate(
-            [*by_class, [*macro, figures["count"]]],
+            [*by_class, ("macro", *(100 * share for share in macro), figures.count)],
             ["class", "precision %", "recall %", "F1 %", "texts"],
             floatfmt=".1f",
         ),
-        tabulate(confusion, ["true \\ predicted", *classes]),
+        tabulate(
+            figures.confusion, ["true \\ predicted", *figures.classes], showindex=figures.classes
+        ),
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Protocol
 import msgspec
 
 from ensemble.classes import display_order
+from ensemble.explanation import Explanation
 from stream.cli.reading import report
 from stream.posts.files import Row
 from stream.posts.files.log import quoted
@@ -20,13 +21,15 @@ _POST_COLUMNS = ("id", "created_at", "author", "lang", "url", "text")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 _DECIMALS = 4
 
+Explanations = list[Explanation] | None
+
 
 class Verdicts(Protocol):
     """A way to write scored posts."""
 
     output: BinaryIO
 
-    def write(self, rows: list[Row], scored: list[Scored], explanations: list[Any] | None) -> None:
+    def write(self, rows: list[Row], scored: list[Scored], explanations: Explanations) -> None:
         """Write a batch, and flush it."""
 
 
@@ -37,7 +40,7 @@ class JsonVerdicts:
         self.output = output
         self._encode_lines = msgspec.json.Encoder().encode_lines
 
-    def write(self, rows: list[Row], scored: list[Scored], explanations: list[Any] | None) -> None:
+    def write(self, rows: list[Row], scored: list[Scored], explanations: Explanations) -> None:
         """Write a batch, and flush it."""
         lines: list[Any] = scored
         if explanations:
@@ -63,7 +66,7 @@ class CsvVerdicts:
         if for_excel:  # Without the mark, Excel takes UTF-8 for Windows-1252.
             output.write(codecs.BOM_UTF8)
 
-    def write(self, rows: list[Row], scored: list[Scored], explanations: list[Any] | None) -> None:
+    def write(self, rows: list[Row], scored: list[Scored], explanations: Explanations) -> None:
         """Write a batch, and flush it."""
         buffer = io.StringIO()
         writer = csv.writer(buffer)
@@ -117,7 +120,7 @@ def _post_cells(row: Row) -> dict[str, str]:
     return {name: getattr(row.post, name) or "" for name in _POST_COLUMNS}
 
 
-def _explanation_cells(why: Any) -> tuple[str, str]:
+def _explanation_cells(why: Explanation) -> tuple[str, str]:
     return (
         "; ".join(f"{vote.name}: {vote.label} (weight {vote.weight:.2f})" for vote in why.members),
         "; ".join(f"{word.word} ({word.effect:+.2f})" for word in why.words),

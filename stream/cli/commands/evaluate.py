@@ -35,10 +35,14 @@ def command(
     with progress_bar() as progress:
         progress("Scoring", 0, len(labels))
         seen = int(loaded.has_seen(examples.texts).sum())
-        figures = msgspec.to_builtins(evaluate(loaded, examples.texts, labels))
+        figures = evaluate(loaded, examples.texts, labels)
     if seen:
         report(f"warning: the model learned from {seen:,} of these texts, which flatters it")
     if as_json:
-        print(msgspec.json.encode({"model": loaded.version, **figures}).decode())
+        print(
+            msgspec.json.encode(
+                {"model": loaded.version, **msgspec.structs.asdict(figures)}
+            ).decode()
+        )
     else:
         print_evaluation(figures, loaded.version)

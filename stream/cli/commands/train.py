@@ -46,7 +46,6 @@ def command(
     from stream.cli.output import check_writable
     from stream.cli.reading import in_classes, read_examples
     from stream.cli.reports import print_training
-    from stream.errors import ServiceError
     from stream.settings import load_settings
 
     if base and (members or preset != "default"):
@@ -66,8 +65,5 @@ def command(
             names = [name.strip() for name in members.split(",")] if members else None
             classifier = ensemble.BMAClassifier(preset=preset, members=names, random_state=seed)
             model = classifier.fit(examples.texts, examples.labels, progress=progress).model_
-    try:
-        model.save(out)
-    except OSError as error:
-        raise ServiceError(f"Cannot write {out}: {error.strerror}. Check the disk.") from None
+    model.save(out)
     print_training(model.describe(), out)

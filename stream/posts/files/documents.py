@@ -82,8 +82,15 @@ class _Documents:
 
     def _unwrapped(self, value: object) -> list[object]:
         """The records in a wrapper such as {"reviews": [...]}, or else the value itself."""
-        if not isinstance(value, dict) or "text" in self._roles(tuple(value)):
+        if not isinstance(value, dict):
             return [value]
+        position = self._roles(tuple(value)).get("text")
+        if position is not None:
+            texts = list(value.values())[position]
+            if isinstance(texts, str):
+                return [value]
+            if rows := _rows_of_columns(value):
+                return rows
         lists = [
             items
             for items in value.values()
@@ -144,6 +151,22 @@ class _Documents:
 
     def _find_roles(self, names: tuple[str, ...]) -> Roles:
         return find_roles(names, self._maker.options)
+
+
+def _rows_of_columns(document: Document) -> list[object]:
+    """The rows of a table that is stored by column, as pandas does: {"text": {"0": "hi"}}."""
+    if not all(isinstance(column, dict | list) for column in document.values()):
+        return []
+    columns = {
+        name: column if isinstance(column, dict) else {str(at): it for at, it in enumerate(column)}
+        for name, column in document.items()
+    }
+    index = next(iter(columns.values())).keys()
+    if not all(map(str.isdecimal, index)) or any(it.keys() != index for it in columns.values()):
+        return []
+    if any(isinstance(cell, dict) for column in columns.values() for cell in column.values()):
+        return []
+    return [{name: column[key] for name, column in columns.items()} for key in index]
 
 
 def _is_native(document: Document) -> bool:

@@ -4,19 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
-from stream.posts.files.columns import Roles, asked_positions, find_roles
+from stream.posts.files.columns import Roles, asked_columns, asked_positions, find_roles
 from stream.posts.files.delimited import Record
 from stream.posts.files.options import ReadOptions
-from stream.posts.files.vocabulary import looks_like_label, spelled_label
+from stream.posts.files.vocabulary import label_key, looks_like_label, spelled_label
 from stream.posts.times import utc_time
 
 _HEADER_WITHIN = 30
 _ROWS_JUDGED = 50
 _MOST = 0.8
-_WHOLE_NUMBER = re.compile(r"\d{1,30}|\d(\.\d+)?[eE]\+\d+", re.ASCII)
-_SENTIMENT140 = {"label": 0, "id": 1, "time": 2, "text": 5}
+_WHOLE_NUMBER = re.compile(r"\d{1,30}(\.0+)?|\d(\.\d+)?[eE]\+\d+", re.ASCII)
+_SENTIMENT140 = ("label", "id", "time", None, "author", "text")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +25,14 @@ class Layout:
 
     names: list[str]
     roles: Roles
-    header_line: int = 0
-    """0 if there is no header."""
+    first_line: int = 0
+    """Where the header stands, or else the first row. What comes before is a title."""
+    has_header: bool = False
 
     @property
     def evidence(self) -> tuple[bool, bool, int, int]:
         """Higher for a more convincing way to read the same lines."""
-        return "text" in self.roles, self.header_line > 0, len(self.roles), len(self.names)
+        return "text" in self.roles, self.has_header, len(self.roles), len(self.names)
 
 
 def find_layout(sample: list[Record], options: ReadOptions, is_table: bool) -> Layout | None:
@@ -51,15 +52,23 @@ def find_layout(sample: list[Record], options: ReadOptions, is_table: bool) -> L
         return layout
 
     width, agreeing = Counter(len(cells) for _, cells in rows).most_common(1)[0]
-    if width == 1 or agreeing < _MOST * len(rows):
+    body = list(dropwhile(lambda row: len(row[1]) != width or _filled(row[1]) < 2, rows))
+    if not body or agreeing < _MOST * len(body) or len(body) < len(rows) / 2:
         return None
-    line, first = next(row for row in rows if len(row[1]) == width)
-    guessed = _by_content([cells for _, cells in rows if len(cells) == width], options)
+    line, first = body[0]
+    guessed = _by_content([cells for _, cells in body if len(cells) == width])
+    if len(body) < len(rows) and not (is_table or "label" in guessed):
+        return None
     positions = asked_positions(width, options)
     if guessed or options.no_header:
-        free = {role: at for role, at in guessed.items() if at not in positions.values()}
-        return Layout([f"column {at + 1}" for at in range(width)], free | positions)
-    return Layout(first, positions, line)
+        asked = asked_columns(options)
+        free = {
+            role: at
+            for role, at in guessed.items()
+            if role not in asked and at not in positions.values()
+        }
+        return Layout([f"column {at + 1}" for at in range(width)], free | positions, line)
+    return Layout(first, positions, line, has_header=True)
 
 
 def _by_header(rows: list[Record], options: ReadOptions, is_table: bool) -> Layout | None:
@@ -70,41 +79,49 @@ def _by_header(rows: list[Record], options: ReadOptions, is_table: bool) -> Layo
         if "text" not in roles or not named:
             continue
         certain = len(find_roles(cells, options, exact=True))
-        if certain < 2 and not _heads_the_rest(rows, index, certain, is_table):
+        if not _heads_the_rest(rows, index, certain, is_table):
             continue
         # A title such as "Reviews" has fewer names than the header below it.
-        strength = (len(named), sum(map(bool, cells)) > 1, certain)
+        strength = (len(named), _filled(cells) > 1, certain)
         if best is None or strength > best[0]:
-            best = strength, Layout(cells, roles, line)
+            best = strength, Layout(cells, roles, line, has_header=True)
     return best[1] if best else None
 
 
 def _heads_the_rest(rows: list[Record], index: int, certain: int, is_table: bool) -> bool:
-    """Whether a row with at most one familiar name is a header, and not a post like "feedback"."""
+    """Whether a row with `certain` familiar names is a header, and not a post like "feedback"."""
     cells = rows[index][1]
+    below = [len(other) for _, other in rows[index + 1 :]]
+    aligned = below.count(len(cells)) >= _MOST * len(below)
+    if certain > 1:
+        return is_table or index == 0 or aligned
     if any(_WHOLE_NUMBER.fullmatch(cell) or spelled_label(cell) for cell in cells):
         return False
-    below = [len(other) for _, other in rows[index + 1 :]]
     if len(cells) == 1:
         if not is_table:
             return index == 0 and cells[0].casefold() == "text"
         # "great review" is a post, and "review_text" a header.
         return index < 5 and bool(certain or (index == 0 and " " not in cells[0]))
-    if not below:
-        return is_table or " " not in "".join(cells)
-    aligned = below.count(len(cells)) >= _MOST * len(below)
-    return (is_table and index == 0) or (aligned and (is_table or index == 0))
+    if index == 0:
+        return is_table or (aligned if below else " " not in "".join(cells))
+    titled = all(_filled(above) < _filled(cells) for _, above in rows[:index])
+    return is_table and aligned and titled
 
 
-def _by_content(rows: list[list[str]], options: ReadOptions) -> Roles:
+def _filled(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _by_content(rows: list[list[str]]) -> Roles:
     """The roles in a table without a header; empty unless the first row is like the others."""
     columns = dict(enumerate(zip(*rows, strict=True)))
 
     def holding(test: Callable[[str], object]) -> list[int]:
+        present = {at: [cell for cell in cells if label_key(cell)] for at, cells in columns.items()}
         return [
             at
-            for at, cells in columns.items()
-            if test(cells[0]) and sum(bool(test(cell)) for cell in cells) >= _MOST * len(cells)
+            for at, cells in present.items()
+            if cells and sum(bool(test(cell)) for cell in cells) >= _MOST * len(cells)
         ]
 
     numbers = holding(_WHOLE_NUMBER.fullmatch)
@@ -118,15 +135,18 @@ def _by_content(rows: list[list[str]], options: ReadOptions) -> Roles:
         for at, cells in columns.items()
         if at not in numbers + labels + times
     }
-    if not words or len(words) == len(columns):
+    if not words or not any(_is_value(cell) for at, cell in enumerate(rows[0]) if at not in words):
         return {}
     found = {"label": labels, "id": ids, "time": times}
     roles = {role: positions[0] for role, positions in found.items() if positions}
-    if not options.text_column:
-        roles["text"] = max(words, key=lambda at: (words[at], at))
-    if len(columns) == 6 and all(roles.get(role) == _SENTIMENT140[role] for role in found):
-        roles |= {"text": _SENTIMENT140["text"], "author": 4}
+    roles["text"] = max(words, key=lambda at: (words[at], at))
+    if len(columns) == len(_SENTIMENT140) and labels == [0] and 1 in numbers and times == [2]:
+        return {role: at for at, role in enumerate(_SENTIMENT140) if role}
     return roles
+
+
+def _is_value(cell: str) -> bool:
+    return bool(_WHOLE_NUMBER.fullmatch(cell) or looks_like_label(cell) or utc_time(cell))
 
 
 def _counts_rows(cells: tuple[str, ...]) -> bool:

@@ -18,6 +18,8 @@ from stream.posts.payloads.records import LabelDetails
 _ROUNDED_ID = re.compile(r"\d([.,]\d+)?[eE]\+\d+")
 # Spreadsheets and data frames leave ="123", '123 and 123.0 behind.
 _DRESSED_ID = re.compile(r"""(?:="|')?(\d+)(?:"|\.0+)?""")
+# Taken as ids, these would make many posts into one.
+_NO_ID = frozenset({"nan", "na", "n/a", "#n/a", "null", "none", "-", "#value!", "#ref!", "#div/0!"})
 _LANGUAGE_CODE = re.compile(r"[a-zA-Z]{2,3}([-_]\w{2,8})*")
 _SKIPPED_AS = {"notice": "service notice", "empty_text": "empty text"}
 
@@ -117,6 +119,8 @@ class RowMaker:
                 "such row gets an id from its number and text; export ids as text to keep them",
                 topic="rounded ids",
             )
+            return None
+        if spelled.casefold() in _NO_ID:
             return None
         dressed = _DRESSED_ID.fullmatch(spelled)
         return dressed[1] if dressed else value

@@ -28,9 +28,8 @@ def read_delimited(text: Text, maker: RowMaker, promised: str | None) -> Iterato
 
     readings = []
     for delimiter in [given] if given else sorted(_DELIMITERS, key=lambda it: it != promised):
-        records = list(split_records(sample, delimiter, log))
-        layout = find_layout(records, options, is_table)
-        if layout and (is_table or _convincing(layout, delimiter, sample)):
+        layout = find_layout(list(split_records(sample, delimiter, log)), options, is_table)
+        if layout and (is_table or _convincing(layout, delimiter, sample, options.labels)):
             readings.append((layout, delimiter))
     if not readings and not is_table:
         return None
@@ -40,9 +39,9 @@ def read_delimited(text: Text, maker: RowMaker, promised: str | None) -> Iterato
     lines = text.lines()
     if hint:
         next(lines)
-    records_ = split_records(lines, delimiter, log, len(layout.names))
+    records = split_records(lines, delimiter, log, len(layout.names))
     kind = f"a table with {_DELIMITERS.get(delimiter, repr(delimiter))}"
-    return table_rows(records_, layout, maker, kind, delimiter) if sample else iter(())
+    return table_rows(records, layout, maker, kind, delimiter) if sample else iter(())
 
 
 def table_rows(
@@ -53,17 +52,17 @@ def table_rows(
     _check_columns(layout, maker)
     layout = _without_spare_columns(layout)
     names, roles, width = _unique(layout.names), layout.roles, len(layout.names)
-    log.note(f"{kind}{'' if layout.header_line else ', no header'}; {maker.describe(names, roles)}")
+    log.note(f"{kind}{'' if layout.has_header else ', no header'}; {maker.describe(names, roles)}")
     for line, raw in records:
         cells = [cell.strip() for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
         if not cells or all(_RULE.fullmatch(cell) for cell in cells if cell):
             log.skip(line, "blank")
-        elif line < layout.header_line:
-            log.skip(line, "above the header")
-        elif layout.header_line and cells == layout.names:
-            if line != layout.header_line:
+        elif line < layout.first_line:
+            log.skip(line, "above the table")
+        elif layout.has_header and cells == layout.names:
+            if line != layout.first_line:
                 log.skip(line, "repeated header")
         elif len(cells) > width and delimiter and roles["text"] != width - 1:
             problem = f"{len(cells)} cells for {width} columns; quote a text that has {delimiter!r}"
@@ -85,16 +84,19 @@ def _delimiter(maker: RowMaker) -> str | None:
     return given
 
 
-def _convincing(layout: Layout, delimiter: str, sample: list[Line]) -> bool:
+def _convincing(layout: Layout, delimiter: str, sample: list[Line], wants_labels: bool) -> bool:
     """Whether lines that nothing promised to be a table are one, and not prose with commas."""
-    if layout.header_line and len(layout.roles) > 1:
+    roles = layout.roles
+    if len(roles) > (1 if layout.has_header else 3) or (delimiter == "\t" and "text" in roles):
         return True
-    if delimiter == "\t" and "text" in layout.roles:
+    if wants_labels and "label" in roles:
         return True
-    first = dict(sample)[layout.header_line] if layout.header_line else sample[0][1]
-    if f"{delimiter} " in first.partition('"')[0][: first.find(delimiter) + 2]:
+    first = dict(sample)[layout.first_line]
+    if first.partition(delimiter)[2].startswith(" "):
         return False
-    return len(sample) > 2 or bool(layout.header_line and layout.roles) or len(layout.roles) > 3
+    if layout.has_header:
+        return bool(roles) or (len(sample) > 2 and " " not in first)
+    return len(sample) > 2 and ("label" in roles or "time" in roles)
 
 
 def _check_columns(layout: Layout, maker: RowMaker) -> None:

@@ -60,7 +60,10 @@ class Text:
             chunk = self._mended(decoder.decode(data), line)
             blank = blank + len(chunk) if chunk.isspace() else 0
             if blank > MAX_RECORD_BYTES:
-                raise record_too_long(line, self._log)
+                raise self._log.error(
+                    f"blank space up to line {line} is longer than the limit of "
+                    f"{MAX_RECORD_BYTES // MIB} MiB. Export the file again."
+                )
             line += chunk.count("\n")
             yield chunk
         yield self._mended(decoder.decode(b"", True), line)

@@ -26,7 +26,7 @@ _ENTITY = re.compile(r"&#?\w{1,32};")
 def parse(document: Document) -> list[Parsed] | None:
     """What a status or an event in the WebSocket form holds, or None if this is neither."""
     if "content" in document and (
-        isinstance(document.get("account"), dict) or "reblog" in document
+        dig(document, "account", "acct") or "reblog" in document or "spoiler_text" in document
     ):
         return [_status(document, _UNKNOWN_SERVER)]
     event = document.get("event")

@@ -23,7 +23,7 @@ def parse(document: Document) -> list[Parsed] | None:
         flattened = not _TWEET_KEYS.isdisjoint(document) or (
             "author_id" in document and isinstance(document.get("author"), dict)
         )
-        return [_tweet(document, {}, {})] if flattened else None
+        return [_tweet(document, {}, {})] if flattened and "id" in document else None
     data = document.get("data")
     if deleted := dig(data, "delete", "tweet") or dig(data, "delete", "post"):
         return [make_delete(dig(deleted, "id"))]

@@ -64,6 +64,11 @@ SAME_POSTS = {
     "array.json": json.dumps(OBJECTS),
     "pretty.json": json.dumps(OBJECTS, indent=2).encode("utf-16"),
     "objects.json": "\n".join(json.dumps(item, indent=1) for item in OBJECTS),
+    "named-list.json": json.dumps({"reviews": OBJECTS}),
+    "columns.json": json.dumps(
+        {name: dict(enumerate(row[at] for row in ROWS)) for at, name in enumerate(HEADER)}
+    ),
+    "titled-headerless.csv": table([["Export", "", "", ""], *ROWS]),
     "pasted.json": f"// exported\n```json\n{json.dumps(OBJECTS, indent=2)}\n```\n",
     "two-parts.js": "".join(f"window.YTD.tweets.part0 = {json.dumps([it])}\n" for it in OBJECTS),
     "wrapped.json": json.dumps({"count": 2, "data": OBJECTS}, indent=1),
@@ -96,6 +101,9 @@ def test_every_way_to_save_posts_gives_the_same(read, name):
         ['"Never again', 'they said"'],
         [":)", "data: all lost"],
         ["feedback", "<3"],
+        ["1,000 thanks to you", "2,000 miles for nothing", "3,500 is too much"],
+        ["well,that was bad", "ok,good one", "yes,fine"],
+        ["Thanks", "review, date", "see you", "bye"],
     ],
 )
 def test_prose_is_not_taken_for_a_format(read, lines):
@@ -125,7 +133,7 @@ def test_every_row_left_out_is_reported_with_its_line(read):
     assert "line 7 skipped: 3 cells for 2 columns" in read.said
     assert "line 8 skipped: a text of 100,001 characters, over the limit" in read.said
     assert read.said.endswith(
-        "read 2 posts, skipped 5: 1 above the header (line 1); 1 blank (line 5); "
+        "read 2 posts, skipped 5: 1 above the table (line 1); 1 blank (line 5); "
         "1 empty text (line 6); 1 invalid (line 7); 1 oversize (line 8)"
     )
 
@@ -140,6 +148,12 @@ def test_missing_ids_come_from_place_and_text(read):
     assert len(set(ids)) == 2
     assert [post.id for post in read("same\n\nsame\n", "a.txt")] == ids
     assert read("other\n", "a.txt")[0].id != ids[0]
+
+
+def test_a_gap_in_the_first_row_of_a_headerless_table_is_only_a_gap(read):
+    posts = read("n/a,pos,nice one\nn/a,neg,bad one\n17.0,neg,so late\n", labels=True)
+    assert [post.label for post in posts] == ["positive", "negative", "negative"]
+    assert len({post.id for post in posts}) == 3
 
 
 def test_flags_override_detection(read):
@@ -180,6 +194,8 @@ def zipped(name, size):
     ("make", "options", "message"),
     [
         (lambda: "foo,bar\nx,y\n", {}, "'foo', 'bar'. Name it with --text-column"),
+        (lambda: "kind,words\npost,hi there\ncomment,bye\n", {}, "'kind', 'words'"),
+        (lambda: "Title\n\nfoo,bar\n1,hi there\n2,bye\n", {}, "'foo', 'bar'"),
         (lambda: CSV, {"id_column": "key"}, "no column 'key' for --id-column"),
         (lambda: '{"foo": "x"}\n', {}, "no row could be used .*--text-column"),
         (lambda: "text,date\na,13/01/24\nb,01/13/24\n", {}, "line 3: .* cannot be read day first"),
