@@ -16,9 +16,9 @@ from stream.web.store.posts import Selection
 
 _SAMPLE = 600
 _FEWEST_TO_COMPARE = 20
-_MOST_TERMS = 12
+_MOST_TERMS = 8
 _CHARACTERS_READ = 600
-_LEAST_Z = 1.5
+_LEAST_Z = 3  # Hundreds of words are tried, so a lower bar would always find some by chance.
 
 _WORD = re.compile(
     r"https?://\S+|[@&]\w+|(#?[^\W\d_][\w']+|[\U0001f300-\U0001f3fa\U0001f400-\U0001faff])"

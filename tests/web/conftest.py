@@ -57,7 +57,9 @@ def tab(chromium):
     from playwright.sync_api import expect
 
     expect.set_options(timeout=60_000)
-    context = chromium.new_context(viewport={"width": 1280, "height": 900}, timezone_id="UTC")
+    context = chromium.new_context(
+        viewport={"width": 1280, "height": 900}, timezone_id="UTC", reduced_motion="reduce"
+    )
     context.set_default_timeout(60_000)
     page = context.new_page()
     faults = []

@@ -2,7 +2,7 @@
 
 import { go, state } from "./address.js";
 import { fill, h } from "./dom.js";
-import { count, iso, percent, plural, points, range, seconds, words } from "./format.js";
+import { count, iso, percent, plural, points, range, seconds, signed, words } from "./format.js";
 import { colour } from "./theme.js";
 
 const FONT = "11px Inter, system-ui, sans-serif";
@@ -76,14 +76,17 @@ function moodPlot() {
   const lonely = (u, series) => [...u.data[0].keys()].filter((i) => alone(u.data[series], i));
   return plot({
     height: 130,
-    series: [["accent", 2], ["negative", 1.25]].map(([name, width]) => ({
+    series: [
+      ["accent", 2],
+      ["negative", 1.25],
+    ].map(([name, width]) => ({
       stroke: colour(name),
       width,
       points: { show: false, filter: lonely, size: 5, fill: colour(name) },
     })),
-    range: [-100, 100],
-    x: { size: 30, space: 90, values: timeTicks, grid: { show: false } },
-    y: { splits: [-100, 0, 100], values: ["−100", "0", "+100"] },
+    range: (_, least, most) => [least < -50 ? -100 : -50, most > 50 ? 100 : 50],
+    x: { size: 30, space: 70, values: timeTicks, grid: { show: false } },
+    y: { incrs: [50, 100], space: 24, values: (_, ticks) => ticks.map((tick) => signed(tick)) },
   });
 }
 
@@ -103,7 +106,10 @@ function plot({ height, series, range, x, y }) {
       sync: { key: "time", filters: { pub: (type) => type === "mousemove" } },
     },
     scales: { x: { range: () => [edge(0), edge(data.bars.length)] }, y: { range } },
-    axes: [{ ...axis, ...x }, { ...axis, size: 44, ...y }],
+    axes: [
+      { ...axis, ...x },
+      { ...axis, size: 44, ...y },
+    ],
     series: [{}, ...series],
     hooks: { drawClear: [(u) => shadeChosen(u, shade)], setSelect: [onDrag] },
   };
@@ -122,7 +128,10 @@ function timeTicks(_, ticks, axis, space, step) {
     if (step >= 28 * 86400) return date.toLocaleDateString([], { year: "numeric", month: "short" });
     const midnight = !date.getHours() && !date.getMinutes() && !date.getSeconds();
     if (midnight) return date.toLocaleDateString([], { month: "short", day: "numeric" });
-    return date.toLocaleTimeString([], { timeStyle: step < 60 ? "medium" : "short", hourCycle: "h23" });
+    return date.toLocaleTimeString([], {
+      timeStyle: step < 60 ? "medium" : "short",
+      hourCycle: "h23",
+    });
   });
 }
 
@@ -160,7 +169,9 @@ function pointAt(index) {
     h("strong", range(bar.from, iso(edge(index + 1)))),
     bar.posts
       ? [
-          ["positive", "neutral", "negative"].map((name) => row(name, words(name), count(bar[name]))),
+          ["positive", "neutral", "negative"].map((name) =>
+            row(name, words(name), count(bar[name])),
+          ),
           row("accent.stroke", "Net sentiment", points(bar.net_sentiment)),
           row("negative.stroke", "Negative share", percent(bar.negative_share)),
         ]
@@ -175,9 +186,14 @@ function onKey(event) {
   if (!plots.length) return;
   const last = data.bars.length - 1;
   // The first key goes to the bar with the most negative posts.
-  const worst = data.bars.reduce((at, bar, i) => (bar.negative >= data.bars[at].negative ? i : at), 0);
+  const worst = data.bars.reduce(
+    (at, bar, i) => (bar.negative >= data.bars[at].negative ? i : at),
+    0,
+  );
   const move = (by) => (pointed == null ? worst : Math.min(last, Math.max(0, pointed + by)));
-  const index = { ArrowLeft: move(-1), ArrowRight: move(1), Home: 0, End: last, Enter: move(0) }[event.key];
+  const index = { ArrowLeft: move(-1), ArrowRight: move(1), Home: 0, End: last, Enter: move(0) }[
+    event.key
+  ];
   if (index === undefined) return;
   event.preventDefault();
   pointAt(index);
@@ -192,6 +208,8 @@ function rebuild() {
   drawChart();
 }
 
-new ResizeObserver(() => plots[0]?.width !== chart.clientWidth && requestAnimationFrame(rebuild)).observe(chart);
+new ResizeObserver(
+  () => plots[0]?.width !== chart.clientWidth && requestAnimationFrame(rebuild),
+).observe(chart);
 addEventListener("themechange", rebuild);
 document.fonts.load(FONT).then(rebuild);

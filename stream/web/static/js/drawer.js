@@ -19,13 +19,14 @@ closeOnBackdrop(drawer);
 
 let shown = "";
 
-drawer.addEventListener("close", () => {
-  if (drawer.open) return;
-  go({ post: "" });
-});
+// The event comes late, by when another post may have been opened.
+drawer.addEventListener("close", () => drawer.open || go({ post: "" }));
 
 const ask = loader("post", show, (error) =>
-  fill(body, error.status === 404 ? empty("This post is gone", error.message) : failed(error, open)),
+  fill(
+    body,
+    error.status === 404 ? empty("This post is gone", error.message) : failed(error, open),
+  ),
 );
 
 /** Open or close, to match the address. */
@@ -55,16 +56,20 @@ function open() {
 
 function show({ post, explanation }) {
   const section = (title, ...content) => h("section", h("h3", title), content);
-  const chances = post.classes.filter((label) => label in post.probabilities).map((label) => [
-    h("span", words(label)),
-    meter(post.probabilities[label], side(label)),
-    h("span.number", percent(post.probabilities[label])),
-  ]);
+  const chances = post.classes
+    .filter((label) => label in post.probabilities)
+    .map((label) => [
+      h("span", words(label)),
+      meter(post.probabilities[label], side(label)),
+      h("span.number", percent(post.probabilities[label])),
+    ]);
   body.replaceChildren(
     h("section.quoted", byline(post), postText(post, state.q), verdicts(post)),
     section("Correct it", labeller(post)),
     section("Probabilities", h("div.bars", chances)),
-    ...(explanation ? reasons(post, explanation, section) : [empty("No reasons yet", "The model is still loading.")]),
+    ...(explanation
+      ? reasons(post, explanation, section)
+      : [empty("No reasons yet", "The model is still loading.")]),
   );
 }
 
@@ -79,7 +84,10 @@ function reasons(post, explanation, section) {
     h(
       "p.remark",
       ["Model ", h("code", post.model), " scored this post. These reasons are from "],
-      [h("code", explanation.model), `, which serves now and finds it ${words(explanation.label).toLowerCase()}.`],
+      [
+        h("code", explanation.model),
+        `, which serves now and finds it ${words(explanation.label).toLowerCase()}.`,
+      ],
     );
   return [
     section("Words that moved the result", otherModel, effects(explanation.words)),
@@ -87,7 +95,12 @@ function reasons(post, explanation, section) {
     ...explanation.brands.map((brand) =>
       section(
         `The part about ${brand.name}`,
-        h("p.remark", h("q", { dir: "auto" }, brand.text), " ", verdict(brand.label, brand.probabilities[brand.label])),
+        h(
+          "p.remark",
+          h("q", { dir: "auto" }, brand.text),
+          " ",
+          verdict(brand.label, brand.probabilities[brand.label]),
+        ),
         effects(brand.words),
       ),
     ),
@@ -103,5 +116,8 @@ function effects(all) {
     h("span.diverging", meter(-effect / most, "negative"), meter(effect / most, "positive")),
     h("span.number", points(effect)),
   ];
-  return [h("div.bars", found.map(line)), h("p.note", "Points of net sentiment that each word adds.")];
+  return [
+    h("div.bars", found.map(line)),
+    h("p.note", "Points of net sentiment that each word adds."),
+  ];
 }

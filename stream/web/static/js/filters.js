@@ -16,7 +16,11 @@ export function showFilters(news) {
   const brands = [...new Set([...known.brands, state.brand])].filter(Boolean);
   const select = byId("brand");
   select.hidden = !brands.length;
-  fill(select, h("option", { value: "" }, "All brands"), brands.map((value) => h("option", { value }, value)));
+  fill(
+    select,
+    h("option", { value: "" }, "All brands"),
+    brands.map((value) => h("option", { value }, value)),
+  );
   if (select.value !== state.brand) select.value = state.brand;
   const choices = PERIODS.map((name) => [name, name === "all" ? "All" : name]);
   fill(byId("period"), segments(choices, currentPeriod(), choosePeriod));

@@ -4,7 +4,8 @@ export const NONE = "–";
 
 export const count = (value) => value.toLocaleString("en");
 export const plural = (value, noun) => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
-export const decimal = (value, digits = 3) => value?.toFixed(digits) ?? NONE;
+export const decimal = (value, digits = 3) =>
+  value == null ? NONE : signed(value, digits).replace("+", "");
 export const percent = (value, digits = 0) =>
   value == null ? NONE : `${(100 * value).toFixed(digits)}%`;
 export const points = (value, digits = 0) => (value == null ? NONE : signed(100 * value, digits));
@@ -43,11 +44,19 @@ export function moment(time) {
 export function range(from, to) {
   const dates = [new Date(from), new Date(to)];
   if (dates.some((date) => Number.isNaN(+date))) return NONE;
-  return clock(dates, dates.some((date) => date.getSeconds())).formatRange(...dates);
+  return clock(
+    dates,
+    dates.some((date) => date.getSeconds()),
+  ).formatRange(...dates);
 }
 
 export function duration(length) {
-  const units = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+  const units = [
+    ["day", 86400],
+    ["hour", 3600],
+    ["minute", 60],
+    ["second", 1],
+  ];
   const [unit, size] = units.find(([, size]) => length >= size) ?? units.at(-1);
   return plural(Math.round(length / size), unit);
 }

@@ -28,7 +28,13 @@ export const showShortcuts = () => byId("shortcuts").showModal();
 export function listenForKeys(actions) {
   fill(
     byId("shortcut-list"),
-    LIST.map(([what, ...keys]) => [h("dt", what), h("dd", keys.map((key) => h("kbd", key)))]),
+    LIST.map(([what, ...keys]) => [
+      h("dt", what),
+      h(
+        "dd",
+        keys.map((key) => h("kbd", key)),
+      ),
+    ]),
   );
   closeOnBackdrop(byId("shortcuts"));
   byId("close-shortcuts").onclick = () => byId("shortcuts").close();

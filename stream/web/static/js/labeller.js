@@ -58,14 +58,25 @@ export function labeller(post, { compact = false, origin = "targeted", onSaved }
       ),
     );
     const name = brand ?? "Whole post";
-    const attributes = { role: "group", "aria-label": `Label: ${name}`, "data-key": brand ?? "/", tabindex: -1 };
-    return h("div.choice", attributes, !compact && h("span.subject", name), h("div.segments", buttons));
+    const attributes = {
+      role: "group",
+      "aria-label": `Label: ${name}`,
+      "data-key": brand ?? "/",
+      tabindex: -1,
+    };
+    return h(
+      "div.choice",
+      attributes,
+      !compact && h("span.subject", name),
+      h("div.segments", buttons),
+    );
   }
 
   function draw() {
     const given = new Map(post.correction?.brands.map(({ name, label }) => [name, label]));
     // A lone brand needs a row of its own only where it parts ways with the post.
-    const apart = ({ name, label }) => post.brands.length > 1 || label !== post.label || given.has(name);
+    const apart = ({ name, label }) =>
+      post.brands.length > 1 || label !== post.label || given.has(name);
     const brands = compact ? [] : post.brands.filter(apart);
     const groups = brands.map(({ name }) => group(name, given.get(name)));
     fill(choices, group(null, post.correction?.label), groups);

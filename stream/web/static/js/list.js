@@ -58,7 +58,10 @@ export function load() {
   generation += 1;
   // A pause in typing must not undo the letters that came after it.
   if (!typing) search.value = state.q;
-  fill(sides, segments(SIDES, state.label, (label) => go({ label })));
+  fill(
+    sides,
+    segments(SIDES, state.label, (label) => go({ label })),
+  );
   download.href = `api/posts.csv${query(filters())}`;
   const clear = { onclick: () => go({ from: "", to: "" }), title: "Show the whole period (Esc)" };
   fill(chosenTime, state.from && h("button.chip", clear, range(state.from, state.to), " ×"));
@@ -97,7 +100,10 @@ function showPosts(answer, quiet) {
   extended = false;
   news.hidden = true;
   const wanted = answer.posts.map((post) => (quiet && unchanged(post)) || row(post));
-  if (wanted.length !== rows.children.length || wanted.some((each, i) => each !== rows.children[i])) {
+  if (
+    wanted.length !== rows.children.length ||
+    wanted.some((each, i) => each !== rows.children[i])
+  ) {
     rows.replaceChildren(...wanted);
   }
   showEnd(answer.next);
@@ -121,12 +127,21 @@ function showEnd(next) {
   const clear = { q: "", label: "", from: "", to: "" };
   const filtered = Object.keys(clear).some((name) => state[name]);
   const advice = filtered
-    ? h("a", { href: link(clear), onclick: follow(clear), "data-key": "clear" }, "Clear the filters")
+    ? h(
+        "a",
+        { href: link(clear), onclick: follow(clear), "data-key": "clear" },
+        "Clear the filters",
+      )
     : "Posts in this period will be listed here.";
   fill(
     below,
     !rows.children.length && empty(filtered ? "No posts match" : "No posts", advice),
-    next && h("button.more", { onclick: () => older(next), "data-next": next, "data-key": "more" }, "Show older posts"),
+    next &&
+      h(
+        "button.more",
+        { onclick: () => older(next), "data-next": next, "data-key": "more" },
+        "Show older posts",
+      ),
   );
 }
 
@@ -147,7 +162,11 @@ async function older(before) {
 
 function row(post) {
   const changes = { post: post.id };
-  const open = h("a.open", { href: link(changes), onclick: follow(changes) }, postText(post, state.q));
+  const open = h(
+    "a.open",
+    { href: link(changes), onclick: follow(changes) },
+    postText(post, state.q),
+  );
   const foot = h("div.post-foot", verdicts(post), labeller(post, { compact: true }));
   return Object.assign(h("li.post", byline(post), open, foot), { post });
 }
@@ -163,7 +182,10 @@ function showTerms({ terms: found }) {
       h("span.number", percent(share)),
       h("small", usual_share != null && `usually ${percent(usual_share)}`),
     );
-  const calm = empty("Nothing stands out", "These posts use the usual words. Try a spike in the chart.");
+  const calm = empty(
+    "Nothing stands out",
+    "These posts use the usual words. Try a spike in the chart.",
+  );
   fill(terms, found.length ? h("div.terms", found.map(line)) : calm);
 }
 

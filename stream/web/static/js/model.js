@@ -17,15 +17,22 @@ export const refresh = () => ask({}, { quiet: true });
 
 // Each part is redrawn alone, so the trainer's heartbeat does not reset a table's scrolling.
 const parts = Array.from({ length: 6 }, () => h("div"));
-const layout = [parts[0], h("div.columns", h("div.stack", parts.slice(1, 4)), h("div.stack", parts.slice(4)))];
+const layout = [
+  parts[0],
+  h("div.columns", h("div.stack", parts.slice(1, 4)), h("div.stack", parts.slice(4))),
+];
 
 function show(answer) {
   const { serving, trainer } = answer;
   if (!parts[0].parentNode) element.replaceChildren(...layout);
   [
     headline(answer),
-    card("Members", "Weighted by their F1 out of fold", members(serving, trainer)),
-    card("Selection trace", serving.selection?.criterion && `Criterion: ${serving.selection.criterion}`, trace(serving.selection)),
+    card("Members", "F1 is measured out of fold", members(serving, trainer)),
+    card(
+      "Selection trace",
+      serving.selection?.criterion && `Criterion: ${serving.selection.criterion}`,
+      trace(serving.selection),
+    ),
     card("Challengers", "Newest first", decisions(answer.decisions)),
     retrainingCard(trainer),
     card("Versions", null, versions(answer)),
@@ -35,8 +42,14 @@ function show(answer) {
 const labelCount = ({ counts = {} }) => Object.values(counts).reduce((sum, each) => sum + each, 0);
 
 function headline({ serving, is_starter, held, trainer }) {
-  const kind = is_starter ? "The starter" : serving.base ? `Adapted from ${serving.base}` : "Trained from scratch";
-  const live = trainer?.live_labels ? `On the last ${plural(trainer.live_labels, "random pick")}` : "Label random picks in Review";
+  const kind = is_starter
+    ? "The starter"
+    : serving.base
+      ? `Adapted from ${serving.base}`
+      : "Trained from scratch";
+  const live = trainer?.live_labels
+    ? `On the last ${plural(trainer.live_labels, "random pick")}`
+    : "Label random picks in Review";
   return h(
     "div.figures",
     figure("Serving", h("span.version", serving.version), kind, held && ", held by a rollback"),
@@ -57,25 +70,37 @@ function members(serving, trainer) {
 }
 
 function trace(selection) {
-  if (!selection?.steps?.length) return empty("No selection", "This model uses all the members that it was given.");
+  if (!selection?.steps?.length)
+    return empty("No selection", "This model uses all the members that it was given.");
   const names = Object.keys(selection.steps[0].contributions);
   const rows = selection.steps.map((step, index) => [
     [String(index + 1), index === selection.chosen && h("span.badge.accent", "Chosen")],
-    ...names.map((name) => h(name === step.removed ? "del" : "span", decimal(step.contributions[name]))),
-    decimal(step.average),
+    ...names.map((name) =>
+      h(
+        name === step.removed ? "b.dropped.negative" : "span",
+        decimal(step.contributions[name], 4),
+      ),
+    ),
+    decimal(step.average, 4),
     percent(step.accuracy, 1),
     decimal(step.log_loss),
   ]);
   const numeric = [...names, "Average", "Accuracy", "Log loss"];
   return [
     table(["Step", ...numeric], rows, numeric),
-    h("p.note.card-foot", "Each step gives every member's contribution, then drops the one struck out."),
+    h(
+      "p.note.card-foot",
+      "Each step gives every member's contribution, then drops the marked one.",
+    ),
   ];
 }
 
 function decisions(found) {
   if (!found.length) {
-    return empty("No challengers yet", "Each retraining makes one. It serves only if it beats the current model on random picks that neither has seen.");
+    return empty(
+      "No challengers yet",
+      "Each retraining makes one. It serves only if it beats the current model on random picks that neither has seen.",
+    );
   }
   const pair = (name, before, after) => h("span", `${name} `, h("b", `${before} → ${after}`));
   const entry = ({ at, promoted, reason, champion, challenger, figures }) =>
@@ -84,16 +109,28 @@ function decisions(found) {
       h(
         "div.entry-head",
         promoted ? h("span.badge.positive", "Promoted") : h("span.badge.neutral", "Refused"),
-        h("span", challenger ? h("code", challenger) : "A challenger", " against ", h("code", champion)),
+        h(
+          "span",
+          challenger ? h("code", challenger) : "A challenger",
+          " against ",
+          h("code", champion),
+        ),
         h("time.note", moment(at)),
       ),
       h("p", reason),
       h(
         "p.facts",
         pair("Log loss", decimal(figures.champion_log_loss), decimal(figures.challenger_log_loss)),
-        pair("Macro F1", percent(figures.champion_macro_f1, 1), percent(figures.challenger_macro_f1, 1)),
+        pair(
+          "Macro F1",
+          percent(figures.champion_macro_f1, 1),
+          percent(figures.challenger_macro_f1, 1),
+        ),
         h("span", "p ", h("b", decimal(figures.p_champion))),
-        h("span", `Trained on ${figures.trained_on ?? NONE}, judged on ${figures.judged_on ?? NONE}`),
+        h(
+          "span",
+          `Trained on ${figures.trained_on ?? NONE}, judged on ${figures.judged_on ?? NONE}`,
+        ),
       ),
     );
   return h("ol.entries", found.map(entry));
@@ -104,10 +141,27 @@ function versions({ versions, serving, is_starter, held }) {
   const entry = ({ version, published_at, published_by, description }) =>
     h(
       "li",
-      h("div.entry-head", h("code", version), badge(version === serving.version), h("time.note", moment(published_at))),
-      h("p.facts", h("span", `From ${published_by}`), h("span", plural(labelCount(description), "label")), h("span", `Macro F1 ${percent(description.scores?.macro_f1, 1)}`)),
-      h("p.note", description.members?.map(({ name, weight }) => `${name} ${percent(weight)}`).join(" · ")),
+      h(
+        "div.entry-head",
+        h("code", version),
+        badge(version === serving.version),
+        h("time.note", moment(published_at)),
+      ),
+      h(
+        "p.facts",
+        h("span", `From ${published_by}`),
+        h("span", plural(labelCount(description), "label")),
+        h("span", `Macro F1 ${percent(description.scores?.macro_f1, 1)}`),
+      ),
+      h(
+        "p.note",
+        description.members?.map(({ name, weight }) => `${name} ${percent(weight)}`).join(" · "),
+      ),
     );
-  const starter = h("li", h("div.entry-head", h("code", "starter"), badge(is_starter)), h("p.facts", "Ships with the package"));
+  const starter = h(
+    "li",
+    h("div.entry-head", h("code", "starter"), badge(is_starter)),
+    h("p.facts", "Ships with the package"),
+  );
   return h("ol.entries", versions.map(entry), starter);
 }

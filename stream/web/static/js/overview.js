@@ -5,9 +5,21 @@ import { loader } from "./api.js";
 import { chart, drawChart } from "./chart.js";
 import { fill, h } from "./dom.js";
 import { showFilters } from "./filters.js";
-import { NONE, count, duration, moment, percent, points, range, seconds, signed } from "./format.js";
+import {
+  NONE,
+  count,
+  duration,
+  moment,
+  percent,
+  points,
+  range,
+  seconds,
+  signed,
+} from "./format.js";
 import * as list from "./list.js";
 import { card, empty, failed, figure, loading, meter, table } from "./widgets.js";
+
+const PEEK_PX = 220;
 
 const figures = h("div.figures", loading(2));
 const span = h("span");
@@ -25,11 +37,13 @@ const legend = h(
 );
 const plot = h("div", { hidden: true }, chart, h("div.chart-foot", legend, hint));
 
+const details = h("div.columns", list.postCard, h("div.stack.aside", list.termCard, brandCard));
+
 export const element = h(
   "div.stack",
   figures,
   card("Volume and sentiment", span, absence, plot),
-  h("div.columns", list.postCard, h("div.stack.aside", list.termCard, brandCard)),
+  details,
 );
 
 export const title = (status) => state.brand || (status.brands.length ? "All brands" : "All posts");
@@ -40,7 +54,10 @@ const ask = loader("overview", show, (error) => {
   plot.hidden = true;
   fill(figures);
   fill(brands);
-  fill(absence, failed(error, () => ask(scope())));
+  fill(
+    absence,
+    failed(error, () => ask(scope())),
+  );
 });
 const scope = () => ({ brand: state.brand, period: state.period });
 
@@ -49,6 +66,13 @@ export function load(changed, status) {
   if (changed.some((name) => ["view", "brand", "period"].includes(name))) ask(scope());
   else drawChart();
   if (changed.some((name) => name !== "post")) list.load();
+  if (state.from && changed.includes("from") && !changed.includes("view")) revealDetails();
+}
+
+/** On a short screen, picking a bar would otherwise seem to do nothing. */
+function revealDetails() {
+  const hidden = details.getBoundingClientRect().top + PEEK_PX - innerHeight;
+  if (hidden > 0) scrollBy(0, hidden);
 }
 
 export function refresh() {
@@ -115,7 +139,11 @@ function headline({ current, previous, brands }) {
     state.brand
       ? figure("Share of voice", percent(current.share_of_voice, 1), foot("share_of_voice", 0))
       : brands.length > 0 &&
-        figure("Top share of voice", percent(leader?.current.share_of_voice, 1), leader?.name ?? "No data"),
+        figure(
+          "Top share of voice",
+          percent(leader?.current.share_of_voice, 1),
+          leader?.name ?? "No data",
+        ),
   ];
 }
 
@@ -131,7 +159,12 @@ function change(current, previous, name, good, unit = "") {
 
 function brandTable(rows) {
   if (!rows.length) {
-    return empty("No brands yet", "Add ", h("code", "[[brands]]"), " to the settings file to compare them.");
+    return empty(
+      "No brands yet",
+      "Add ",
+      h("code", "[[brands]]"),
+      " to the settings file to compare them.",
+    );
   }
   const cells = ({ name, current, previous }) => {
     const changes = { brand: name === state.brand ? "" : name };
@@ -144,7 +177,10 @@ function brandTable(rows) {
     const pair = (value, below) => [value, h("small", below)];
     return [
       [h("a.brand-name", attributes, name), meter(current.share_of_voice)],
-      pair(current.posts ? percent(current.share_of_voice) : NONE, current.posts ? count(current.posts) : "No data"),
+      pair(
+        current.posts ? percent(current.share_of_voice) : NONE,
+        current.posts ? count(current.posts) : "No data",
+      ),
       pair(points(current.net_sentiment), change(current, previous, "net_sentiment", +1)),
       pair(percent(current.negative_share), change(current, previous, "negative_share", -1)),
     ];

@@ -12,7 +12,12 @@ export function byline(post) {
     h("time", { datetime: post.time, title: post.time }, moment(post.time)),
     post.source && h("bdi.source", post.source),
     post.mode === "replay" && h("span.tag", "Replay"),
-    original && h("a.original", { href: original, target: "_blank", rel: "noopener noreferrer" }, "Original ↗"),
+    original &&
+      h(
+        "a.original",
+        { href: original, target: "_blank", rel: "noopener noreferrer" },
+        "Original ↗",
+      ),
   );
 }
 
@@ -21,7 +26,11 @@ export function postText(post, search = "") {
   const wanted = search.replace(/(^|\s)-("[^"]*"?|\S+)/g, "").match(/[\p{L}\p{N}]{2,}/gu);
   const pattern = wanted && new RegExp(`(?<![\\p{L}\\p{N}])((?:${wanted.join("|")})\\p{L}*)`, "iu");
   const pieces = pattern ? post.text.split(pattern) : [post.text];
-  return h("p.text", { dir: "auto" }, pieces.map((piece, i) => (i % 2 ? h("mark", piece) : piece)));
+  return h(
+    "p.text",
+    { dir: "auto" },
+    pieces.map((piece, i) => (i % 2 ? h("mark", piece) : piece)),
+  );
 }
 
 /** The model's label for the post, and for each brand in it. */
@@ -30,6 +39,10 @@ export const verdicts = (post) =>
     "div.verdicts",
     verdict(post.label, post.confidence),
     post.brands.map(({ name, label }) =>
-      h(`span.tag.key.${side(label)}`, name, label !== post.label && h("small", words(label).toLowerCase())),
+      h(
+        `span.tag.key.${side(label)}`,
+        name,
+        label !== post.label && h("small", words(label).toLowerCase()),
+      ),
     ),
   );

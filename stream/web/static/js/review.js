@@ -21,8 +21,15 @@ const stage = h("div.stage", loading(5));
 const retraining = h("div", card("Next retraining", null, loading()));
 const guide = h(
   "div.prose",
-  h("p", "Label what the author feels, whatever the model might say. Its guess is hidden so that it cannot sway you."),
-  h("p", h("b", "Random picks"), " measure accuracy and decide whether a new model is promoted, so try not to skip them."),
+  h(
+    "p",
+    "Label what the author feels, whatever the model might say. Its guess is hidden so that it cannot sway you.",
+  ),
+  h(
+    "p",
+    h("b", "Random picks"),
+    " measure accuracy and decide whether a new model is promoted, so try not to skip them.",
+  ),
   h("p", h("b", "Disagreements"), " are the posts that the model learns most from."),
 );
 
@@ -73,16 +80,29 @@ function receive({ posts, period }) {
 function show() {
   fill(tally, done.length > 0 && `${plural(done.length, "post")} labelled`);
   const [post] = queue;
-  if (!post) return fill(stage, empty("Nothing to review", "No unlabelled post is left in this period. New ones appear as they arrive."));
+  if (!post)
+    return fill(
+      stage,
+      empty(
+        "Nothing to review",
+        "No unlabelled post is left in this period. New ones appear as they arrive.",
+      ),
+    );
   const onSaved = (brand) => brand || finish(post);
   stage.replaceChildren(
-    h("div.quoted", h(`span.reason.${post.reason}`, REASONS[post.reason]), postText(post), byline(post)),
+    h(
+      "div.quoted",
+      h(`span.reason.${post.reason}`, REASONS[post.reason]),
+      postText(post),
+      byline(post),
+    ),
     labeller(post, { origin: post.origin, onSaved }),
     h(
       "div.stage-foot",
       h("button", { onclick: skip }, "Skip ", h("kbd", "s")),
       h("button", { onclick: undo, disabled: !done.length }, "Undo the last ", h("kbd", "u")),
-      post.brands.length > 1 && h("span.note", "Label the brands first: the whole post's label moves on."),
+      post.brands.length > 1 &&
+        h("span.note", "Label the brands first: the whole post's label moves on."),
     ),
   );
 }

@@ -25,7 +25,11 @@ export const loading = (lines = 3) =>
   );
 
 export const verdict = (label, confidence) =>
-  h(`span.verdict.${side(label)}`, words(label), confidence != null && h("small", percent(confidence)));
+  h(
+    `span.verdict.${side(label)}`,
+    words(label),
+    confidence != null && h("small", percent(confidence)),
+  );
 
 export const meter = (share, tone = "accent") =>
   h(
@@ -40,8 +44,16 @@ export const figure = (name, value, ...foot) =>
 /** `rows` holds an array of cells for each row. Columns named in `numeric` align to the right. */
 export function table(columns, rows, numeric = []) {
   const kind = (tag, index) => (numeric.includes(columns[index]) ? `${tag}.number` : tag);
-  const head = h("tr", columns.map((name, i) => h(kind("th", i), { scope: "col" }, name)));
-  const body = rows.map((cells) => h("tr", cells.map((cell, i) => h(kind("td", i), cell))));
+  const head = h(
+    "tr",
+    columns.map((name, i) => h(kind("th", i), { scope: "col" }, name)),
+  );
+  const body = rows.map((cells) =>
+    h(
+      "tr",
+      cells.map((cell, i) => h(kind("td", i), cell)),
+    ),
+  );
   return h("div.scroller", h("table", h("thead", head), h("tbody", body)));
 }
 
