@@ -21,3 +21,7 @@ class MissingExtraError(InputError):
             f"{feature} needs the '{extra}' extra. "
             f'Install it from the project\'s folder with: pip install ".[{extra}]"'
         )
+
+
+class NewerModelError(ModelFileError):
+    """The model was written by a later release."""

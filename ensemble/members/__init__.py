@@ -1,0 +1,39 @@
+"""The classifiers that an ensemble chooses from, one a file, found through one table."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from ensemble.errors import InputError
+
+if TYPE_CHECKING:
+    from ensemble.members.member import Member
+
+# Names, not classes: loading a model imports `forms`, and must not import scikit-learn.
+MEMBERS = {
+    "dictionary": "dictionary.Dictionary",
+    "nb": "naive_bayes.NaiveBayes",
+    "maxent": "maxent.MaximumEntropy",
+    "svm": "svm.SupportVectors",
+    "crf": "crf.ConditionalRandomField",
+    "nbsvm": "nb_weighted.NbWeighted",
+    "embedding": "embedding.Embedding",
+    "joint": "joint.Joint",
+    "base": "frozen.FrozenBase",
+    "adapter": "adapter.Adapter",
+}
+_ALIASES = {"dic": "dictionary", "me": "maxent", "naive_bayes": "nb"}
+
+
+def member_name(spelling: str) -> str:
+    """The name in the table for what a user typed; the paper's abbreviations work too."""
+    name = spelling.strip().lower()
+    name = _ALIASES.get(name, name)
+    if name not in MEMBERS:
+        raise InputError(f"There is no member {spelling!r}. Choose from: {', '.join(MEMBERS)}.")
+    return name
+
+
+def member_class(name: str) -> "type[Member]":
+    """The class of a member in the table."""
+    module, class_name = MEMBERS[name].split(".")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), class_name)

@@ -1,0 +1,45 @@
+"""What every member does."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ensemble.members.corpus import Corpus
+from ensemble.members.forms import Form
+from ensemble.text.weighting import Weighting
+
+
+@dataclass(frozen=True)
+class MemberOptions:
+    """The settings that members share.
+
+    Attributes:
+        words_only: learn from words alone, as the paper does, without pairs or lexicon buckets.
+    """
+
+    weighting: Weighting = "boolean"
+    words_only: bool = False
+    seed: int = 0
+
+
+class Member(ABC):
+    """A classifier that gives each class a score, which the ensemble calibrates."""
+
+    needs_base: ClassVar[bool] = False
+
+    def __init__(self, options: MemberOptions) -> None:
+        self.options = options
+
+    @abstractmethod
+    def fit(self, corpus: Corpus, targets: np.ndarray, sample_weight: np.ndarray) -> Self:
+        """Learn from class numbers 0 to k - 1, all of which are present."""
+
+    @abstractmethod
+    def scores(self, corpus: Corpus) -> np.ndarray:
+        """(texts, classes) on the scale of log-probabilities, for rows of the same collection."""
+
+    @abstractmethod
+    def export(self) -> Form:
+        """Arrays that give the same scores, up to a constant for each text."""

@@ -1,0 +1,1 @@
+"""The compiled scorer that a fitted ensemble turns into."""

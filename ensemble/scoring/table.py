@@ -1,0 +1,124 @@
+"""One weight table for all the members of a model and of its base."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ensemble.members.forms import Chain, Form, Linear, piece_scale
+from ensemble.scoring import kernels
+from ensemble.text.analyser import Analysis
+from ensemble.text.hashing import build_index
+
+
+class SharedTable:
+    """Looks each feature up once, and adds up every linear member's weights in one sweep."""
+
+    def __init__(self, forms: Sequence[Form], classes: int) -> None:
+        keyed = [form for form in forms if isinstance(form, Linear | Chain)]
+        keys = _union([form.keys for form in keyed])
+        self._index = build_index(keys)
+        self._row_count = len(keys) + 1
+
+        def aligned(form: Linear | Chain, weights: np.ndarray) -> np.ndarray:
+            table = np.zeros((self._row_count, classes), np.float32)
+            table[np.searchsorted(keys, form.keys) + 1] = weights
+            return table
+
+        linear = [form for form in forms if isinstance(form, Linear)]
+        self._features = _Columns(
+            {
+                id(form): aligned(form, form.weights)
+                for form in linear
+                if form.weighting == "boolean" and len(form.keys)
+            }
+        )
+        self._pieces = _Columns(
+            {id(form): form.piece_weights for form in linear if form.piece_weights is not None}
+        )
+        self._emissions = {
+            id(form): np.exp(aligned(form, form.emissions), dtype=float)
+            for form in forms
+            if isinstance(form, Chain)
+        }
+
+    def read(self, analysis: Analysis) -> "Reading":
+        """Apply the table to some texts."""
+        keys, starts = analysis.features
+        rows, distinct = np.empty((2, len(keys)), np.int32)
+        kernels.look_up(keys, self._index, rows)
+        kernels.drop_repeats(rows, starts, np.zeros(self._row_count // 64 + 1, np.uint64), distinct)
+        sums = self._features.sums(distinct, starts)
+        scale = piece_scale(analysis.pieces.lengths)
+        for form, piece_sums in self._pieces.sums(*analysis.pieces).items():
+            sums[form] = sums.get(form, 0) + piece_sums * scale
+        return Reading(self, analysis, rows, sums)
+
+
+class Reading:
+    """What the table says about some texts. Scores are (classes, texts), which numpy is fast on."""
+
+    def __init__(
+        self, table: SharedTable, analysis: Analysis, rows: np.ndarray, sums: dict[int, np.ndarray]
+    ) -> None:
+        self._table, self._analysis, self._rows, self._sums = table, analysis, rows, sums
+
+    def scores(self, form: Form, base_scores: np.ndarray | None) -> np.ndarray:
+        """The scores of one of the table's forms."""
+        if isinstance(form, Chain):
+            return self._chain_scores(form)
+        return self._linear_scores(form, base_scores)
+
+    def _linear_scores(self, form: Linear, base_scores: np.ndarray | None) -> np.ndarray:
+        scores = np.repeat(form.bias[:, None], len(self._analysis), axis=1)
+        if id(form) in self._sums:
+            scores[1:] += self._sums[id(form)]
+        if form.weighting != "boolean":
+            from ensemble.text.weighting import count_matrix, weigh  # imports SciPy
+
+            counts = count_matrix(self._analysis.features, form.keys)
+            scores += (weigh(counts, form.weighting, form.idf) @ form.weights).T
+        if form.base_weights is not None and base_scores is not None:
+            scores += form.base_weights.T @ (base_scores - base_scores.mean(axis=0))
+        return scores
+
+    def _chain_scores(self, form: Chain) -> np.ndarray:
+        counts, classes = self._analysis.token_counts, len(form.transitions)
+        scores = np.empty((len(counts), classes))
+        kernels.forward_backward(
+            self._rows,
+            self._analysis.features.starts,
+            counts,
+            self._table._emissions[id(form)],
+            np.exp(form.transitions),
+            np.empty((counts.max(initial=0), classes)),
+            np.empty((2, classes)),
+            scores,
+        )
+        return scores.T
+
+
+class _Columns:
+    """Several forms' weights side by side, each less its first class, which a softmax allows."""
+
+    def __init__(self, weights: dict[int, np.ndarray]) -> None:
+        self._forms = list(weights)
+        parts = [part[:, 1:] - part[:, :1] for part in weights.values()]
+        self._width = parts[0].shape[1] if parts else 0
+        if parts:
+            padding = -len(parts) * self._width % kernels.LANES
+            self._table = np.hstack([*parts, np.zeros((len(parts[0]), padding), np.float32)])
+
+    def sums(self, rows: np.ndarray, starts: np.ndarray) -> dict[int, np.ndarray]:
+        if not self._forms:
+            return {}
+        sums = np.empty((len(starts) - 1, self._table.shape[1]))
+        kernels.sum_rows(rows, starts, self._table, sums)
+        return {
+            form: sums.T[position * self._width : (position + 1) * self._width]
+            for position, form in enumerate(self._forms)
+        }
+
+
+def _union(key_arrays: list[np.ndarray]) -> np.ndarray:
+    keys = np.sort(np.concatenate([np.empty(0, np.uint32), *key_arrays]))
+    return keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]

@@ -1,0 +1,1 @@
+"""One normaliser and tokeniser, used by training and scoring alike."""

@@ -1,0 +1,182 @@
+"""Texts to features: the one path that training and scoring both take."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import msgspec
+import numpy as np
+
+from ensemble.arrays import require, require_array
+from ensemble.errors import InputError
+from ensemble.text import alphabet, features, wordbook
+from ensemble.text.hashing import build_index
+from ensemble.text.normalise import PADDING, normalise
+from ensemble.text.ragged import Ragged
+from ensemble.text.spelling import LONGEST_WORD
+from ensemble.text.tokenise import TOKENS_PER_CHARACTER, tokenise
+
+TOKENISER_VERSION = 1
+
+# Small enough that every stage finds the last one's output in the processor's cache.
+_CHUNK_CHARACTERS = 1 << 16
+
+
+class TextSettings(msgspec.Struct, kw_only=True):
+    """All that turns text into features. It is saved in the model file."""
+
+    tokeniser: int
+    hashing: str
+    characters: np.ndarray
+    folds: np.ndarray
+    words: np.ndarray
+    piece_keys: np.ndarray
+    negation_scope: int
+    pairs: bool
+
+    @classmethod
+    def build(
+        cls, lexicon: Mapping[str, float], pieces: Sequence[str], negation_scope: int, pairs: bool
+    ) -> Self:
+        """Settings for a new model. A negator marks the next `negation_scope` tokens."""
+        characters, folds = alphabet.build_alphabet()
+        return cls(
+            tokeniser=TOKENISER_VERSION,
+            hashing="fnv1a-30",
+            characters=characters,
+            folds=folds,
+            words=wordbook.build_wordbook(lexicon, pieces),
+            piece_keys=wordbook.piece_keys(pieces),
+            negation_scope=negation_scope,
+            pairs=pairs,
+        )
+
+    def __post_init__(self) -> None:
+        # The kernels do not check bounds, so whatever they use as an index is checked here.
+        require(self.tokeniser == TOKENISER_VERSION, f"tokeniser version {self.tokeniser} is new")
+        require(0 <= self.negation_scope < 2**31, "the negation scope is out of range")
+        require_array(self.characters, np.uint32, (alphabet.TABLE_SIZE,))
+        require_array(self.folds, np.uint32, (None, alphabet.LONGEST_FOLD))
+        require_array(self.words, np.int64, (None, wordbook.COLUMNS))
+        require_array(self.piece_keys, np.uint32, (None,))
+        entries = self.characters ^ np.arange(alphabet.TABLE_SIZE, dtype=np.uint32)
+        several = entries[entries >> alphabet.KIND_SHIFT == alphabet.SEVERAL] & alphabet.CODE_MASK
+        require((several < len(self.folds)).all(), "a character folds to nothing")
+        require((self.words[:, wordbook.PIECE] < len(self.piece_keys)).all(), "a piece is missing")
+        rewrites = self.words[:, wordbook.FIRST_REWRITE :]
+        require((rewrites < len(self.words)).all(), "a word is rewritten to nothing")
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The features of some texts.
+
+    Attributes:
+        features: feature keys with repeats. A text's first `token_counts` keys are its tokens.
+        pieces: twice each word piece's number, plus one where it is negated.
+    """
+
+    features: Ragged
+    token_counts: np.ndarray
+    pieces: Ragged
+
+    def __len__(self) -> int:
+        return len(self.token_counts)
+
+    @property
+    def tokens(self) -> Ragged:
+        """The keys of each text's tokens, in order."""
+        return self.features.spans(self.features.starts[:-1], self.token_counts)
+
+    def take(self, rows: np.ndarray) -> "Analysis":
+        """The analysis of the given texts."""
+        return Analysis(self.features.take(rows), self.token_counts[rows], self.pieces.take(rows))
+
+
+class Analyser:
+    """Applies text settings. One instance may serve several threads."""
+
+    def __init__(self, settings: TextSettings) -> None:
+        self.settings = settings
+        self._word_index = build_index(settings.words[:, wordbook.KEY].astype(np.uint32))
+        self._piece_index = build_index(settings.piece_keys)
+
+    def analyse(self, texts: Iterable[str]) -> Analysis:
+        """The features of all the texts at once."""
+        parts = list(self.chunks(texts))
+        return Analysis(
+            Ragged.concatenate([part.features for part in parts]),
+            np.concatenate([part.token_counts for part in parts]),
+            Ragged.concatenate([part.pieces for part in parts]),
+        )
+
+    def chunks(self, texts: Iterable[str]) -> Iterator[Analysis]:
+        """The features of the texts, a bounded run of them at a time. Yields at least once."""
+        texts = as_text_list(texts)
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        reached = np.cumsum(lengths + PADDING) // _CHUNK_CHARACTERS
+        first = 0
+        for end in [*(np.flatnonzero(reached[1:] != reached[:-1]) + 1), len(texts)]:
+            yield self._analyse_chunk(texts[first:end], lengths[first:end])
+            first = end
+
+    def _analyse_chunk(self, texts: list[str], lengths: np.ndarray) -> Analysis:
+        settings, count = self.settings, len(texts)
+        raw = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)
+        text = np.empty(alphabet.LONGEST_FOLD * len(raw) + PADDING * (count + 1), np.uint32)
+        ends = np.empty(count, np.int64)
+        normalise(raw, lengths, settings.characters, settings.folds, text, ends)
+
+        size = int(ends[-1]) if count else 0
+        tokens = np.empty((TOKENS_PER_CHARACTER * size, 4), np.int64)
+        token_starts, feature_starts, piece_starts = np.empty((3, count + 1), np.int64)
+        scratch = np.empty(LONGEST_WORD + 1), np.empty(LONGEST_WORD, np.int64)
+        tokenise(text, ends, self._word_index, settings.words, *scratch, tokens, token_starts)
+
+        token_count = int(token_starts[-1])
+        negated = np.empty(token_count, np.bool_)
+        room = features.FEATURES_PER_TOKEN * token_count + features.FEATURES_PER_TEXT * count
+        keys = np.empty(room, np.uint32)
+        features.extract_features(
+            tokens,
+            token_starts,
+            settings.words,
+            settings.negation_scope,
+            settings.pairs,
+            negated,
+            keys,
+            feature_starts,
+        )
+        pieces = np.empty(size + token_count, np.int32)
+        features.extract_pieces(
+            text,
+            tokens,
+            token_starts,
+            negated,
+            settings.words,
+            self._piece_index,
+            pieces,
+            piece_starts,
+        )
+        return Analysis(
+            Ragged(keys[: feature_starts[-1]], feature_starts),
+            token_starts[1:] - token_starts[:-1],
+            Ragged(pieces[: piece_starts[-1]], piece_starts),
+        )
+
+
+def as_text_list(texts: Iterable[str]) -> list[str]:
+    """The texts as a list, or an error that says which one is not a string."""
+    if isinstance(texts, str | bytes):
+        raise InputError("Expected a list of texts, but got one text. Pass [text].")
+    if getattr(texts, "ndim", 1) != 1:
+        raise InputError("Expected a list of texts, but got a table. Pass its column of texts.")
+    texts = texts if isinstance(texts, list) else list(texts)
+    if not set(map(type, texts)) <= {str}:
+        for position, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise InputError(
+                    f"The text at position {position} is {type(text).__name__}, not str. "
+                    "Decode bytes, and drop or fill missing values."
+                )
+    return texts

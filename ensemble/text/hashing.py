@@ -1,0 +1,87 @@
+"""Keys for words and features, and a table to look them up in.
+
+A key has 32 bits: 30 of hash, and the lowest two for the kind of feature. Saved models hold keys,
+so nothing here may change without a new tokeniser version.
+"""
+
+import numpy as np
+
+from ensemble.kernel import kernel
+
+WORD, PAIR, LEXICON = 0, 1, 2
+KIND_MASK = 3
+
+SEED = np.uint64(0xCBF29CE484222325)
+_PRIME = np.uint64(0x100000001B3)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_LETTER_MASK = 0x1FFFFF
+_EMPTY = -1
+
+
+@kernel
+def extend(state: np.uint64, value: int) -> np.uint64:
+    """One step of FNV-1a."""
+    return (state ^ np.uint64(value)) * _PRIME
+
+
+@kernel
+def finish(state: np.uint64) -> int:
+    """The key of a hash state, with the kind bits clear."""
+    mixed = (state ^ (state >> np.uint64(29))) * _MIXER
+    return np.int64(mixed >> np.uint64(34)) << 2  # type: ignore[return-value]
+
+
+@kernel
+def span_key(characters: np.ndarray, start: int, end: int) -> int:
+    """The key of `characters[start:end]`, whatever flags lie above the code points."""
+    state = SEED
+    for position in range(start, end):
+        state = extend(state, characters[position] & _LETTER_MASK)
+    return finish(state)
+
+
+@kernel
+def combined_key(first: int, second: int) -> int:
+    """The key of an ordered pair of keys or small numbers."""
+    return finish((np.uint64(first) << np.uint64(32) | np.uint64(second)) * _MIXER)
+
+
+def key_of(word: str) -> int:
+    """`span_key` of a normalised word, in plain Python so that constants need no compiler."""
+    state = int(SEED)
+    for character in word:
+        state = (state ^ ord(character)) * int(_PRIME) % 2**64
+    return (state ^ state >> 29) * int(_MIXER) % 2**64 >> 34 << 2
+
+
+def build_index(keys: np.ndarray) -> np.ndarray:
+    """An open-addressed table from each key to its position, for `find`."""
+    # At most a quarter full, most searches end at their first slot.
+    slots = np.full(1 << (4 * len(keys)).bit_length(), _EMPTY, np.int64)
+    _fill_index(slots, keys)
+    return slots
+
+
+@kernel
+def _fill_index(slots: np.ndarray, keys: np.ndarray) -> None:
+    mask = len(slots) - 1
+    for position in range(len(keys)):
+        key = np.int64(keys[position])
+        slot = (key >> 2) & mask
+        while slots[slot] != _EMPTY:
+            slot = (slot + 1) & mask
+        slots[slot] = key << 31 | position
+
+
+@kernel
+def find(slots: np.ndarray, key: int) -> int:
+    """The position of a key, or -1."""
+    mask = len(slots) - 1
+    slot = (key >> 2) & mask
+    while True:
+        entry = slots[np.uint64(slot)]
+        if entry >> 31 == key:
+            return entry & 0x7FFFFFFF
+        if entry == _EMPTY:
+            return -1
+        slot = (slot + 1) & mask
