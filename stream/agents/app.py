@@ -93,7 +93,11 @@ class BatchApp:
         for task in [*tasks, *ends]:
             task.cancel()
         # Faust commits as it stops, and leaves the group. With no broker it would never finish.
-        await asyncio.wait([asyncio.create_task(self._faust.stop())], timeout=_LEAVE_SECONDS)
+        leaving = asyncio.create_task(self._faust.stop())
+        await asyncio.wait([leaving], timeout=_LEAVE_SECONDS)
+        # Each of its services swallows one cancellation and goes on to its next wait.
+        while leaving.cancel():
+            await asyncio.wait([leaving], timeout=0.1)
         if isinstance(self._failure, KafkaError):
             doing = f"read {' and '.join(self._topics)} in the group {self.group}"
             raise refusal(doing, self._failure) from self._failure
@@ -163,7 +167,7 @@ class BatchApp:
     async def _supervise(self) -> None:
         while not self._faust.crashed:
             await asyncio.sleep(_TICK_SECONDS)
-            if self._consumer.started and self._faust.topics.started:
+            if self._faust.topics.started:
                 await self._consumer.tend()
             if self._broker_is_silent() or not any(self.lag.values()):
                 self._progressed = time.monotonic()

@@ -8,20 +8,27 @@ and then acknowledged. tests/kafka/test_private_hooks.py names each hook.
 
 import asyncio
 import logging
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Coroutine, Iterable, Mapping
+from contextlib import suppress
+from typing import Any, TypeVar
 
 from aiokafka import AIOKafkaConsumer
+from aiokafka.errors import KafkaError
 from faust.serializers.schemas import Schema
 from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage, Message
+from mode.threads import WorkerThread
 
 from stream.kafka.fetching import BatchFetcher
 from stream.kafka.records import Batch
 
-_SETTLE_SECONDS = 10
+_SETTLE_SECONDS = 5
+_COMMIT_SECONDS = 5
 # What these classes log is Faust talking, so it follows the level set for Faust.
 _FAUST_LOG = logging.getLogger("faust.batches")
+
+
+T = TypeVar("T")
 
 
 class BatchSchema(Schema):
@@ -34,7 +41,19 @@ class BatchSchema(Schema):
         return message.value
 
 
+class _AbandonableThread(WorkerThread):
+    """With no broker, aiokafka can take for ever to close. That must not keep the process."""
+
+    def start(self) -> None:
+        self.daemon = True
+        super().start()
+
+    def stop(self) -> None:
+        self.join(timeout=1)
+
+
 class _Thread(driver.AIOKafkaConsumerThread):
+    Worker = _AbandonableThread
     logger = _FAUST_LOG
     fetcher: BatchFetcher
 
@@ -54,10 +73,28 @@ class _Thread(driver.AIOKafkaConsumerThread):
         return consumer
 
     async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
-        return await self.call_thread(self.fetcher.take, set(active_partitions or ()), timeout)
+        return await self.on_thread(self.fetcher.take(set(active_partitions or ()), timeout))
 
     async def seek_to_committed(self) -> Mapping[TP, int]:
-        return await self.call_thread(self.fetcher.rewind)
+        return await self.on_thread(self.fetcher.rewind())
+
+    async def commit(self, offsets: Mapping[TP, int]) -> bool:
+        with suppress(TimeoutError):
+            return await asyncio.wait_for(self.on_thread(self._commit(offsets)), _COMMIT_SECONDS)
+        return False
+
+    async def on_thread_stop(self) -> None:
+        # With no broker, aiokafka's close lets out the errors of the tasks that it cancels.
+        with suppress(asyncio.CancelledError, KafkaError):
+            await super().on_thread_stop()
+
+    def on_crash(self, msg: str, *fmt: Any, **kwargs: Any) -> None:
+        """The app reports the cause, so it is not printed here as well."""
+
+    async def on_thread(self, call: Coroutine[Any, Any, T]) -> T:
+        # Faust's call_thread runs two calls at a time, so a fetch would queue behind a commit and
+        # a measurement of lag. Nor can its calls be cancelled.
+        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call, self.thread_loop))
 
 
 class BatchConsumer(driver.Consumer):
@@ -71,6 +108,7 @@ class BatchConsumer(driver.Consumer):
         self._commits = commits
         self._admitted: dict[TP, int] = {}
         self._confirmed: dict[TP, int] = {}
+        self._saved: dict[TP, int] = {}
         self._in_flight: set[Message] = set()
         self._settled = asyncio.Event()
         self._settled.set()
@@ -110,7 +148,7 @@ class BatchConsumer(driver.Consumer):
 
     async def lag(self) -> dict[tuple[str, int], int]:
         """Offsets not yet acknowledged, by assigned partition. Raises if no broker answers."""
-        spans = await self._thread.call_thread(self._thread.fetcher.spans)
+        spans = await self._thread.on_thread(self._thread.fetcher.spans())
         lag = {}
         for partition, (first, end) in spans.items():
             done = self._confirmed.get(partition) or self._committed_offset.get(partition) or 0
@@ -118,21 +156,25 @@ class BatchConsumer(driver.Consumer):
         return lag
 
     async def tend(self) -> None:
-        await self._thread.call_thread(self._thread.fetcher.tend)
+        await self._thread.on_thread(self._thread.fetcher.tend())
 
     async def on_partitions_revoked(self, revoked: set[TP]) -> None:
         # Committing what is under way spares the next owner from doing it again.
         self.stop_flow()
         self.app.flow_control.suspend()
         await self.settle()
-        await self.maybe_wait_for_commit_to_finish()
-        await self.commit()
+        await self.force_commit()
         await super().on_partitions_revoked(revoked)
 
     async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
         self._admitted.clear()
         self._confirmed.clear()
+        self._saved.clear()
         await super().on_partitions_assigned(assigned, generation_id)
+
+    async def commit_and_end_transactions(self) -> None:
+        # Faust's last commit is skipped if a periodic one, of older offsets, is under way.
+        await self.force_commit()
 
     def track_message(self, message: Message) -> None:
         """`admit` does this, for only those events that reach the agent."""
@@ -171,4 +213,11 @@ class BatchConsumer(driver.Consumer):
 
     def _filter_committable_offsets(self, tps: Iterable[TP]) -> dict[TP, int]:
         confirmed = self._confirmed if self._commits else {}
-        return {tp: end for tp, end in confirmed.items() if self._should_commit(tp, end)}
+        return {tp: end for tp, end in confirmed.items() if end != self._saved.get(tp)}
+
+    async def _commit(self, offsets: Mapping[TP, int]) -> bool:
+        # Faust takes a commit that failed for one that was made, and would not try it again.
+        saved = await super()._commit(offsets)
+        if saved:
+            self._saved.update(offsets)
+        return saved

@@ -16,7 +16,7 @@ _LIBRARY_LEVELS = {
 }
 _STANDARD_FIELDS = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 _CONTROL_CHARACTERS = {code: f"\\x{code:02x}" for code in [*range(32), *range(127, 160)]}
-_REPEAT_SECONDS = 10
+_REPEAT_SECONDS = 30
 
 
 def configure_logging(settings: LogSettings) -> None:

@@ -9,6 +9,7 @@ import pytest
 from aiokafka.consumer import consumer, fetcher, group_coordinator
 from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.record.memory_records import MemoryRecords
+from faust.transport.consumer import Consumer as BaseConsumer
 from faust.transport.drivers import aiokafka as driver
 from faust.types import ConsumerMessage
 
@@ -22,7 +23,7 @@ CONSUMER, THREAD = driver.Consumer, driver.AIOKafkaConsumerThread
     [(batch_consumer.BatchConsumer, CONSUMER), (batch_consumer._Thread, THREAD)],
 )
 def test_every_override_has_its_original_with_the_same_parameters(subclass, base):
-    additions = {"__init__", "admit", "settle", "lag", "tend"}
+    additions = {"__init__", "admit", "settle", "lag", "tend", "on_thread"}
     for name, method in vars(subclass).items():
         if inspect.isfunction(method) and name not in additions:
             original = getattr(base, name)
@@ -37,6 +38,10 @@ def test_every_override_has_its_original_with_the_same_parameters(subclass, base
         (CONSUMER.getmany, "self._to_message"),
         (CONSUMER._drain_messages, "self._read_offset"),
         (CONSUMER._commit_tps, "self._filter_committable_offsets("),
+        (CONSUMER._commit_offsets, "self._commit("),
+        (CONSUMER._commit, "self._thread.commit("),
+        (BaseConsumer.on_stop, "self.commit_and_end_transactions()"),
+        (THREAD.start, "self.Worker(self)"),
         (CONSUMER.perform_seek, "self.seek_to_committed()"),
         (CONSUMER.perform_seek, "self._committed_offset.update("),
         (CONSUMER.seek_to_committed, "self._thread.seek_to_committed()"),

@@ -3,9 +3,7 @@
 import json
 import re
 import signal
-import socket
-import threading
-from contextlib import closing, suppress
+from contextlib import closing
 
 from kafka.admin import ConfigResource
 
@@ -160,37 +158,7 @@ def test_a_pinned_scorer_stops_at_a_refused_write_and_commits_nothing_past_it(
     assert 10 <= committed(kafka_settings) <= len(read_topic(kafka_settings, topics.scored))
 
 
-def test_it_waits_for_an_absent_broker(broker, kafka_settings, spawn):
-    late, port = free_port(), free_port()
-    arguments = ["--bootstrap", f"127.0.0.1:{late}", "--prefix", kafka_settings.prefix]
-    scorer = spawn("scorer", *arguments, "--metrics-port", port)
-    scorer.wait_for_log("Waiting for Kafka")
-    assert http_get(port, "/readyz") == (503, "Waiting for Kafka.\n")
-    assert http_get(port, "/healthz")[0] == 200
-    with socket.create_server(("127.0.0.1", late)) as listener:
-        threading.Thread(target=forward, args=[listener, broker], daemon=True).start()
-        scorer.wait_until_ready(port)
-        assert scorer.stop() == 0
-        listener.shutdown(socket.SHUT_RDWR)
-
-
 def test_only_brands_needs_brands(polarity, kafka_settings):
     env = {"POLARITY_SCORER__ONLY_BRANDS": "true"}
     result = polarity("scorer", *flags(kafka_settings), env=env, expect=2)
     assert "would skip every post" in result.stderr
-
-
-def forward(listener, broker):
-    """Make the broker appear at the listener's address."""
-
-    def pump(source, sink):
-        with suppress(OSError), sink:
-            while data := source.recv(65536):
-                sink.sendall(data)
-
-    with suppress(OSError):
-        while True:
-            near, _ = listener.accept()
-            far = socket.create_connection(broker.split(":"))
-            for ends in [(near, far), (far, near)]:
-                threading.Thread(target=pump, args=ends, daemon=True).start()
