@@ -19,7 +19,10 @@ _ZONE_HOURS = {
 
 def utc_time(value: object, day_first: bool = False) -> str | None:
     """`value` in ISO 8601 and UTC, or None if it is not a time. No zone means UTC."""
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
+    if isinstance(value, str):
+        if is_utc_time(zulu := value.strip().replace("+00:00", "Z")):
+            return zulu
+    elif type(value) not in (int, float):
         return None
     try:
         spelling = str(value).strip()
@@ -29,8 +32,6 @@ def utc_time(value: object, day_first: bool = False) -> str | None:
         moment = moment.astimezone(UTC) if moment.tzinfo else moment
     except (ValueError, ArithmeticError, KeyError):
         return None
-    if is_utc_time(spelling):
-        return spelling
     return moment.replace(tzinfo=None).isoformat() + "Z"
 
 

@@ -3,14 +3,24 @@ from itertools import product
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import ensemble
 from ensemble.errors import InputError
+from stream.cli.main import build_app
 from stream.cli.reading import in_classes, read_labeled
 from stream.posts.files import ReadOptions
 
 THINGS = ["kettle", "flight", "app", "crew", "seat", "box", "menu", "room", "film", "store"]
 WORDS = [["awful", "broken", "rude"], ["open", "listed", "moved"], ["lovely", "great", "superb"]]
+
+
+def run(*arguments):
+    """In this process, which spares each command the start-up of scikit-learn."""
+    app = build_app(["train", "evaluate"])
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result
 
 
 def labelled(path, classes):
@@ -23,25 +33,25 @@ def labelled(path, classes):
     return path
 
 
-def test_a_trained_model_is_shown_saved_and_evaluated(polarity, tmp_path):
+def test_a_trained_model_is_shown_saved_and_evaluated(tmp_path):
     posts, out = labelled(tmp_path / "posts.csv", [0, 2]), tmp_path / "my.model"
-    trained = polarity("train", posts, "--out", out, "--preset", "paper", "--members", "nb, maxent")
+    trained = run("train", posts, "--out", out, "--preset", "paper", "--members", "nb, maxent")
     model = ensemble.load(out)
     assert "reading labels as 0/1" in trained.stderr
     for expected in ("Selection", "chosen", "weight", "60 texts", model.version):
         assert expected in trained.stdout
     assert set(model.member_weights) <= {"nb", "maxent"}
 
-    figures = json.loads(polarity("evaluate", posts, "--model", out, "--json").stdout)
+    figures = json.loads(run("evaluate", posts, "--model", out, "--json").stdout)
     assert (figures["model"], figures["confusion"]) == (model.version, [[30, 0], [0, 30]])
 
 
-def test_adapting_the_starter_and_the_warning_about_seen_texts(polarity, tmp_path):
+def test_adapting_the_starter_and_the_warning_about_seen_texts(tmp_path):
     posts, out = labelled(tmp_path / "posts.csv", [0, 1, 2]), tmp_path / "my.model"
-    polarity("train", posts, "--base", "starter", "--seed", 3, "--out", out)
+    run("train", posts, "--base", "starter", "--seed", 3, "--out", out)
     assert ensemble.load(out).base.version == ensemble.load().version
 
-    result = polarity("evaluate", posts, "--model", out)
+    result = run("evaluate", posts, "--model", out)
     assert "learned from 90 of these texts" in result.stderr
     for expected in ("on 90 texts", "calibration error", "net sentiment", "true \\ predicted"):
         assert expected in result.stdout

@@ -37,7 +37,7 @@ _ARRAY_START = re.compile(
 )
 _OPEN_OBJECT = re.compile(r"\s*+\{(\s*?\n|[^\n]*[,{\[] *\n\s*+[^{\s])")
 _EVENTS = re.compile(r"(?::.*\n|\n)*+event: ?\S++\ndata:")
-_MARKUP = re.compile(r"\s*+<(\?xml|!doctype|html\b|[a-z_]++>\s*+<)", re.IGNORECASE)
+_MARKUP = re.compile(r"\s*+<(\?xml|!doctype|html\b|[a-z_]++> *+\n\s*+<)", re.IGNORECASE)
 
 
 def promised_format(path: Path) -> FileFormat | None:

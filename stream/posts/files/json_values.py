@@ -10,7 +10,7 @@ from stream.posts.limits import MAX_RECORD_BYTES
 from stream.posts.payloads.decoding import too_deep
 
 # As in an archive's "window.YTD.tweets.part0 = [".
-ASSIGNMENT = re.compile(r"\s*+(?:window\.YTD\.|var |Grailbird\.)[\w.]++\s*+=")
+ASSIGNMENT = re.compile(r"\s*+(?:window\.YTD\.|var |Grailbird\.)[\w.]++\s*+=(?=\s*+\[)")
 
 # JSON that was edited or pasted comes with comment lines and Markdown's fences.
 BETWEEN = re.compile(r"(?:[\s,;\ufeff]++|(?://|#).*+\n|```\w*+)*+")

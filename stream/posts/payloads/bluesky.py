@@ -3,6 +3,7 @@
 from stream.posts.payloads.fields import Document, dig, make_delete, make_post
 from stream.posts.payloads.outcomes import NOTICE, Parsed, RejectedRecord
 
+KEYS = frozenset({"$type", "did", "payload"})
 _POSTS = "app.bsky.feed.post"
 
 

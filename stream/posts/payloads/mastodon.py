@@ -13,6 +13,7 @@ from stream.posts.payloads.decoding import decode_json
 from stream.posts.payloads.fields import Document, dig, exact_id, make_delete, make_post
 from stream.posts.payloads.outcomes import NOTICE, Parsed
 
+KEYS = frozenset({"content", "event"})
 _UNKNOWN_SERVER = "mastodon"
 
 # Servers sanitise a status down to a few tags and escape every other angle bracket, so patterns

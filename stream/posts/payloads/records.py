@@ -9,6 +9,7 @@ import msgspec
 from stream.posts.limits import (
     MAX_BRAND_LABELS,
     MAX_FIELD_CHARACTERS,
+    MAX_NESTING,
     MAX_RECORD_BYTES,
     MAX_TEXT_CHARACTERS,
 )
@@ -17,10 +18,12 @@ from stream.posts.payloads import bluesky, mastodon, twitter, x
 from stream.posts.payloads.decoding import decode_json
 from stream.posts.payloads.fields import NO_LANGUAGE, Document, make_delete, make_post
 from stream.posts.payloads.outcomes import NOTICE, Parsed, RejectedRecord
-from stream.posts.times import is_utc_time
+from stream.posts.times import is_utc_time, utc_time
 
-# Each takes a JSON object, and returns None unless the object is in its format.
-_FORMATS = (twitter.parse, x.parse, bluesky.parse, mastodon.parse)
+# A format has KEYS, of which each of its payloads has at least one, and `parse`, which takes a
+# JSON object and returns None unless the object is in that format.
+_FORMATS = [(module.KEYS, module.parse) for module in (twitter, x, bluesky, mastodon)]
+_TOO_SHORT_TO_NEST = 2 * MAX_NESTING
 
 # "[VIDEO] so good" is a post, and "[{" is not.
 _STARTS_AS_JSON = re.compile(r'\s*+(\{|\[\s*+(["\[{\]]|$))')
@@ -29,10 +32,10 @@ _MAY_BE_JSON = re.compile(r'\s*+(["\[]|(null|true|false|-?[\d.]++)\s*+$)')
 _Field = Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_FIELD_CHARACTERS)]
 
 
-class _OwnForm(msgspec.Struct, forbid_unknown_fields=True, gc=False):
-    """A post that needs no repair. Any other key could mark a native payload."""
+class _OwnForm(msgspec.Struct, gc=False):
+    """A post that needs no repair."""
 
-    id: _Field
+    id: _Field | Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)]
     text: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_TEXT_CHARACTERS)]
     created_at: _Field | None = None
     lang: _Field | None = None
@@ -49,7 +52,18 @@ class LabelDetails(msgspec.Struct, gc=False):
     brands: Annotated[list[BrandLabel], msgspec.Meta(max_length=MAX_BRAND_LABELS)] | None = None
 
 
-_decode_own_form = msgspec.json.Decoder(_OwnForm).decode
+# A value under any key that could mark another format fails this decoder, so the usual post is
+# told apart and decoded in one pass.
+_decode_own_form = msgspec.json.Decoder(
+    msgspec.defstruct(
+        "_OnlyOwnForm",
+        [
+            (f"foreign_{at}", type(None), msgspec.field(default=None, name=key))
+            for at, key in enumerate({"deleted"}.union(*(keys for keys, _ in _FORMATS)))
+        ],
+        bases=(_OwnForm,),
+    )
+).decode
 
 
 def parse_record(value: bytes | None, fallback_id: Callable[[], str]) -> list[Parsed]:
@@ -58,15 +72,17 @@ def parse_record(value: bytes | None, fallback_id: Callable[[], str]) -> list[Pa
     Raises RejectedRecord, and nothing else, whatever the bytes are. `fallback_id` is called only
     for a post that has no id.
     """
-    if value and len(value) <= MAX_RECORD_BYTES:
+    if value and (len(value) <= _TOO_SHORT_TO_NEST or _within_limits(value)):
         try:
             own = _decode_own_form(value)
-        except (msgspec.DecodeError, UnicodeError):
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
             pass
         else:
-            text, time, lang = own.text, own.created_at, own.lang
-            if not (text.isspace() or lang in NO_LANGUAGE) and (not time or is_utc_time(time)):
-                return [Post(own.id, text, time, lang, own.author, own.url, own.source, own.mode)]
+            id, text, time, lang = str(own.id), own.text, own.created_at, own.lang
+            if not (text.isspace() or lang in NO_LANGUAGE):
+                if time and not is_utc_time(time):
+                    time = utc_time(time)
+                return [Post(id, text, time, lang, own.author, own.url, own.source, own.mode)]
     return parse_document(_decode(value), fallback_id)
 
 
@@ -88,8 +104,8 @@ def parse_native(document: Document) -> list[Parsed] | None:
     """What a service's payload or a delete holds; None for any other object. Ids may be empty."""
     if document.get("deleted") is True:
         return [make_delete(document.get("id"))]
-    for parse in _FORMATS:
-        if (parsed := parse(document)) is not None:
+    for keys, parse in _FORMATS:
+        if not keys.isdisjoint(document) and (parsed := parse(document)) is not None:
             return parsed
     return None
 
@@ -126,6 +142,10 @@ def with_label(post: Post, label: str, details: LabelDetails) -> Labeled:
         origin=details.origin or "sample",
         brands=details.brands or [],
     )
+
+
+def _within_limits(value: bytes) -> bool:
+    return len(value) <= MAX_RECORD_BYTES and value.count(b"[") + value.count(b"{") <= MAX_NESTING
 
 
 def _decode(value: bytes | None) -> object:

@@ -9,6 +9,9 @@ _NOTICES = frozenset(
         "status_withheld", "user_withheld", "warning",
     }
 )  # fmt: skip
+KEYS = _NOTICES.union(
+    ("delete", "extended_tweet", "id_str", "retweeted_status", "statuses", "tweet", "user")
+)
 
 
 def parse(document: Document) -> list[Parsed] | None:

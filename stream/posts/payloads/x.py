@@ -15,6 +15,7 @@ _TWEET_KEYS = frozenset(
     }
 )  # fmt: skip
 _NOTICE_KEYS = frozenset({"__twarc", "data", "errors", "includes", "meta"})
+KEYS = _TWEET_KEYS.union(("author_id", "data", "errors", "meta"))
 
 
 def parse(document: Document) -> list[Parsed] | None:

@@ -101,6 +101,8 @@ def test_every_way_to_save_posts_gives_the_same(read, name):
         ['"Never again', 'they said"'],
         [":)", "data: all lost"],
         ["feedback", "<3"],
+        ["<p><b>love it</b></p>"],
+        ["var x = 5 broke again"],
         ["1,000 thanks to you", "2,000 miles for nothing", "3,500 is too much"],
         ["well,that was bad", "ok,good one", "yes,fine"],
         ["Thanks", "review, date", "see you", "bye"],

@@ -233,12 +233,15 @@ def test_any_record_is_rejected_or_gives_messages_that_parse_as_themselves(value
 
 @given(
     st.fixed_dictionaries(
-        {"id": st.text(), "text": st.text()},
+        {"id": st.text() | st.integers(), "text": st.text()},
         optional={
             "lang": st.sampled_from(["", "und", "en", None]),
             "created_at": st.datetimes().map(lambda it: it.isoformat() + "Z") | st.text(),
             "author": st.text(),
             "mode": st.sampled_from(["live", "replay", "other"]),
+            "extra": SCALARS,
+            "id_str": st.just("5"),
+            "deleted": st.just(False),
         },
     )
 )
