@@ -38,11 +38,12 @@ def measure(bench):
 
         async def retrain(writer):
             await writer.write(topics.labeled, corpus.labels(RETRAIN_LABELS))
-            async with asyncio.timeout(LONGEST_RETRAIN_SECONDS):
-                while not (ended := await asyncio.to_thread(_retraining_outcome, port)):
-                    check_alive(trainer)
-                    await asyncio.sleep(0.5)
-            outcome["retraining"] = ended
+            deadline, ended = time.monotonic() + LONGEST_RETRAIN_SECONDS, None
+            while not ended and time.monotonic() < deadline:
+                await asyncio.sleep(0.5)
+                check_alive(trainer)
+                ended = await asyncio.to_thread(_retraining_outcome, port)
+            outcome["retraining"] = ended or "unfinished"
             # The scorer's loading of the new model belongs in the measurement.
             await asyncio.sleep(3)
 
@@ -61,7 +62,7 @@ def _with_scorer(bench, settings, topics, rate, meanwhile):
         cpu, started = sum(scorer.cpu_times()[:2]), time.monotonic()
         delays = asyncio.run(_load(settings, topics, rate, meanwhile))
         busy = (sum(scorer.cpu_times()[:2]) - cpu) / (time.monotonic() - started)
-    p50, p99, worst = np.percentile(delays, [50, 99, 100]) * 1000
+    p50, p99, worst = (np.percentile(delays, [50, 99, 100]) * 1000).tolist()
     return {
         "posts": len(delays),
         "p50_ms": round(p50, 1),
@@ -97,7 +98,7 @@ async def _load(settings, topics, rate, meanwhile):
         started = time.monotonic()
         finished = asyncio.create_task(warm_up_then_run())
         sending = asyncio.create_task(send())
-        async with asyncio.timeout(LONGEST_RETRAIN_SECONDS + 30):
+        async with asyncio.timeout(LONGEST_RETRAIN_SECONDS + 60):
             while not sending.done() or len(arrivals) < sent:
                 for records in (await reader.getmany(timeout_ms=200)).values():
                     now = time.monotonic() - started

@@ -105,10 +105,11 @@ def _drain(bench, start, seconds=float("inf")):
 
 def _speed(samples):
     """Posts a second and CPU microseconds a post, between warming up and running dry."""
+    warm_up = min(WARM_UP_SECONDS, (samples[-1].time - samples[0].time) / 4)
     first, *_, last = (
         sample
         for sample in samples
-        if sample.time - samples[0].time >= WARM_UP_SECONDS and sample.posts < BACKLOG
+        if sample.time - samples[0].time >= warm_up and sample.posts < BACKLOG
     )
     posts = last.posts - first.posts
     return posts / (last.time - first.time), (last.cpu - first.cpu) / posts * 1e6

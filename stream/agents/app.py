@@ -12,6 +12,7 @@ from typing import Any, cast
 import faust
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import KafkaError
+from faust.tables import TableManager
 
 from stream.errors import ServiceError
 from stream.kafka.batch_consumer import BatchConsumer, BatchSchema
@@ -85,8 +86,14 @@ class BatchApp:
             asyncio.get_running_loop().add_signal_handler(stop, self.stop)
         self._faust = self._build()
         self._consumer = cast(BatchConsumer, self._faust.consumer)
-        jobs = (self._faust.start(), self._acknowledge(), self._supervise(), self._measure_lag())
-        tasks = [asyncio.create_task(self._or_fail(job)) for job in jobs]
+        jobs = (
+            self._faust.start,
+            self._acknowledge,
+            self._supervise,
+            self._tend,
+            self._measure_lag,
+        )
+        tasks = [asyncio.create_task(self._or_fail(job())) for job in jobs]
         await self._ended.wait()
         ends = [asyncio.create_task(self._settle()), asyncio.create_task(self._failed.wait())]
         await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
@@ -133,6 +140,7 @@ class BatchApp:
             topic_allow_declare=False,
             topic_disable_leader=True,
             web_enabled=False,
+            TableManager=_NoTables,
         )
         app.transport.Consumer = partial(  # type: ignore[misc,assignment]
             BatchConsumer, options=self._options, commits=self._commit
@@ -140,8 +148,8 @@ class BatchApp:
         app.on_partitions_revoked.connect(self._on_revoked)
         app.on_partitions_assigned.connect(self._on_assigned)
 
-        async def agent(stream: faust.Stream) -> None:
-            await self._or_fail(self._consume(stream))
+        async def agent(stream: faust.StreamT) -> None:
+            await self._or_fail(self._consume(cast(faust.Stream, stream)))
 
         app.agent(app.topic(*self._topics, schema=BatchSchema()), concurrency=1)(agent)
         return app
@@ -167,11 +175,15 @@ class BatchApp:
     async def _supervise(self) -> None:
         while not self._faust.crashed:
             await asyncio.sleep(_TICK_SECONDS)
-            if self._faust.topics.started:
-                await self._consumer.tend()
             if self._broker_is_silent() or not any(self.lag.values()):
                 self._progressed = time.monotonic()
         raise self._faust.crash_reason or ServiceError("The Faust app stopped. Start it again.")
+
+    async def _tend(self) -> None:
+        while True:
+            await asyncio.sleep(_TICK_SECONDS)
+            if self._faust.topics.started:
+                await self._consumer.tend()
 
     async def _measure_lag(self) -> None:
         while True:
@@ -204,6 +216,16 @@ class BatchApp:
 
     def _broker_is_silent(self) -> bool:
         return time.monotonic() - self._broker_seen > _SILENT_BROKER_SECONDS
+
+
+class _NoTables(TableManager):
+    """Resumes the flow after each rebalance as usual, but skips a second's wait for tables."""
+
+    logger = logging.getLogger("faust")
+
+    async def on_start(self) -> None:
+        await self._update_channels()
+        await self.recovery.start()
 
 
 class _Faust(faust.App):

@@ -24,31 +24,42 @@ Name = Annotated[str, AfterValidator(_legal_name)]
 class TopicNames(Section):
     """Topics that do not follow the prefix."""
 
-    raw: Name | None = Field(None, description="Posts to score, instead of `<prefix>.raw`.")
-    scored: Name | None = Field(None, description="Scored posts, instead of `<prefix>.scored`.")
-    labeled: Name | None = Field(None, description="Labels, instead of `<prefix>.labeled`.")
-    deleted: Name | None = Field(None, description="Deleted ids, instead of `<prefix>.deleted`.")
-    models: Name | None = Field(None, description="Models, instead of `<prefix>.models`.")
-    dead: Name | None = Field(None, description="Dead letters, instead of `<prefix>.dead`.")
+    raw: Name | None = Field(default=None, description="Posts to score, instead of `<prefix>.raw`.")
+    scored: Name | None = Field(
+        default=None, description="Scored posts, instead of `<prefix>.scored`."
+    )
+    labeled: Name | None = Field(default=None, description="Labels, instead of `<prefix>.labeled`.")
+    deleted: Name | None = Field(
+        default=None, description="Deleted ids, instead of `<prefix>.deleted`."
+    )
+    models: Name | None = Field(default=None, description="Models, instead of `<prefix>.models`.")
+    dead: Name | None = Field(default=None, description="Dead letters, instead of `<prefix>.dead`.")
     ingested: Name | None = Field(
-        None, description="The live sources' own notes, instead of `<prefix>.ingested`."
+        default=None, description="The live sources' own notes, instead of `<prefix>.ingested`."
     )
 
 
 class TlsSettings(Section):
     """Encryption, and with a client certificate, mutual TLS."""
 
-    enabled: bool = Field(False, description="Use TLS. Naming any file here turns it on too.")
+    enabled: bool = Field(
+        default=False, description="Use TLS. Naming any file here turns it on too."
+    )
     ca_file: Path | None = Field(
-        None, description="PEM file of the authorities to trust, instead of the system's."
+        default=None, description="PEM file of the authorities to trust, instead of the system's."
     )
-    cert_file: Path | None = Field(None, description="PEM client certificate, for mutual TLS.")
+    cert_file: Path | None = Field(
+        default=None, description="PEM client certificate, for mutual TLS."
+    )
     key_file: Path | None = Field(
-        None, description="PEM private key of that certificate, unless `cert_file` holds it."
+        default=None,
+        description="PEM private key of that certificate, unless `cert_file` holds it.",
     )
-    key_password: SecretStr | None = Field(None, description="Password of an encrypted key.")
+    key_password: SecretStr | None = Field(
+        default=None, description="Password of an encrypted key."
+    )
     check_hostname: bool = Field(
-        True, description="Require the broker's certificate to name the host connected to."
+        default=True, description="Require the broker's certificate to name the host connected to."
     )
 
     @model_validator(mode="after")
@@ -62,11 +73,11 @@ class SaslSettings(Section):
     """A user name and password. Without TLS, PLAIN sends them in the clear."""
 
     mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
-        None, description="How to log in. Leave it out for a cluster without SASL."
+        default=None, description="How to log in. Leave it out for a cluster without SASL."
     )
-    username: str | None = Field(None, description="The user to log in as.")
+    username: str | None = Field(default=None, description="The user to log in as.")
     password: SecretStr | None = Field(
-        None, description="Their password; best given as `POLARITY_KAFKA__SASL__PASSWORD`."
+        default=None, description="Their password; best given as `POLARITY_KAFKA__SASL__PASSWORD`."
     )
 
     @field_validator("mechanism", mode="before")
@@ -84,24 +95,28 @@ class SaslSettings(Section):
 
 class KafkaSettings(Section):
     bootstrap: str = Field(
-        "127.0.0.1:9092", description="Brokers to start from: `HOST:PORT`, separated by commas."
+        default="127.0.0.1:9092",
+        description="Brokers to start from: `HOST:PORT`, separated by commas.",
     )
-    prefix: Name = Field("polarity", description="Start of topic and consumer group names.")
+    prefix: Name = Field(default="polarity", description="Start of topic and consumer group names.")
     timeout: float = Field(
-        10,
+        default=10,
         gt=0,
         le=3600,
         description="Seconds to keep trying an absent broker at the start. Agents wait for ever.",
     )
-    create_topics: bool = Field(True, description="Create missing topics.")
+    create_topics: bool = Field(default=True, description="Create missing topics.")
     partitions: int = Field(
-        4,
+        default=4,
         ge=1,
         le=10_000,
         description="Partitions of new `raw` and `scored` topics: the most scorers that can work.",
     )
     replication_factor: int | None = Field(
-        None, ge=1, le=100, description="Copies of new topics. Left out: one a broker, up to 3."
+        default=None,
+        ge=1,
+        le=100,
+        description="Copies of new topics. Left out: one a broker, up to 3.",
     )
     topics: TopicNames = TopicNames()
     tls: TlsSettings = TlsSettings()

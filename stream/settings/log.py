@@ -9,10 +9,10 @@ from stream.settings.section import Section
 
 class LogSettings(Section):
     level: Literal["debug", "info", "warning", "error"] = Field(
-        "info", description="The least severe messages to log."
+        default="info", description="The least severe messages to log."
     )
     format: Literal["text", "json"] = Field(
-        "text", description="Lines of text, or one JSON object a line, on standard error."
+        default="text", description="Lines of text, or one JSON object a line, on standard error."
     )
 
     @field_validator("level", "format", mode="before")

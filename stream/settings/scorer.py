@@ -7,18 +7,21 @@ from stream.settings.section import Section
 
 class ScorerSettings(Section):
     languages: list[str] = Field(
-        ["en"],
+        default=["en"],
         description="Skip posts that declare a language outside this list. Empty: score all.",
     )
-    only_brands: bool = Field(False, description="Skip posts that name none of the brands.")
+    only_brands: bool = Field(default=False, description="Skip posts that name none of the brands.")
     metrics_host: str = Field(
-        "127.0.0.1", description="Address that serves /metrics, /healthz and /readyz."
+        default="127.0.0.1", description="Address that serves /metrics, /healthz and /readyz."
     )
     metrics_port: int | None = Field(
-        None, ge=0, le=65535, description="Their port. Left out: the first free one from 9464."
+        default=None,
+        ge=0,
+        le=65535,
+        description="Their port. Left out: the first free one from 9464.",
     )
     session_timeout: float = Field(
-        10,
+        default=10,
         ge=1,
         le=300,
         description="Seconds of silence after which other scorers take over a scorer's partitions.",

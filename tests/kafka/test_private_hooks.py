@@ -9,6 +9,7 @@ import pytest
 from aiokafka.consumer import consumer, fetcher, group_coordinator
 from aiokafka.producer.message_accumulator import BatchBuilder
 from aiokafka.record.memory_records import MemoryRecords
+from faust.tables import TableManager
 from faust.transport.consumer import Consumer as BaseConsumer
 from faust.transport.drivers import aiokafka as driver
 from faust.types import ConsumerMessage
@@ -41,6 +42,7 @@ def test_every_override_has_its_original_with_the_same_parameters(subclass, base
         (CONSUMER._commit_offsets, "self._commit("),
         (CONSUMER._commit, "self._thread.commit("),
         (BaseConsumer.on_stop, "self.commit_and_end_transactions()"),
+        (TableManager.on_start, "await self._update_channels()"),
         (THREAD.start, "self.Worker(self)"),
         (CONSUMER.perform_seek, "self.seek_to_committed()"),
         (CONSUMER.perform_seek, "self._committed_offset.update("),
