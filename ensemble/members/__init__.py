@@ -18,6 +18,8 @@ MEMBERS = {
     "nbsvm": "nb_weighted.NbWeighted",
     "embedding": "embedding.Embedding",
     "joint": "joint.Joint",
+    "lstm": "recurrent.bag.Lstm",
+    "bilstm": "recurrent.bag.BidirectionalLstm",
     "base": "frozen.FrozenBase",
     "adapter": "adapter.Adapter",
 }
@@ -35,5 +37,5 @@ def member_name(spelling: str) -> str:
 
 def member_class(name: str) -> "type[Member]":
     """The class of a member in the table."""
-    module, class_name = MEMBERS[name].split(".")
+    module, class_name = MEMBERS[name].rsplit(".", 1)
     return getattr(importlib.import_module(f"{__name__}.{module}"), class_name)

@@ -3,7 +3,7 @@
 Every form gives a score for each class, and a softmax of those gives probabilities.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -64,7 +64,73 @@ class Chain(msgspec.Struct, tag="chain", kw_only=True):
         require_array(self.transitions, np.float64, (classes, classes))
 
 
-Form = Linear | Chain
+GATES = 4
+"""An LSTM's gates lie side by side: input, forget, output, and the cell's candidate."""
+
+BagRule = Literal["mean", "majority"]
+
+# Far beyond any trained weight, and small enough that no sum of products overflows.
+_LARGEST_WEIGHT = 1e6
+
+
+class Weights(NamedTuple):
+    """One LSTM. It has one direction, or two if it also reads from the end backwards.
+
+    Attributes:
+        inputs: (directions, dimensions, GATES * cells).
+        recurrent: (directions, cells, GATES * cells).
+        gate_bias: (directions, GATES * cells).
+        outputs: (directions, cells, classes), applied to each direction's last output.
+        output_bias: (classes).
+    """
+
+    inputs: np.ndarray
+    recurrent: np.ndarray
+    gate_bias: np.ndarray
+    outputs: np.ndarray
+    output_bias: np.ndarray
+
+    def check(self, dimensions: int, classes: int) -> None:
+        """Raise ValueError unless the arrays fit together."""
+        require_array(self.outputs, np.float32, (None, None, classes))
+        directions, cells, _ = self.outputs.shape
+        require(directions in (1, 2) and cells > 0, "an LSTM has an impossible shape")
+        require_array(self.inputs, np.float32, (directions, dimensions, GATES * cells))
+        require_array(self.recurrent, np.float32, (directions, cells, GATES * cells))
+        require_array(self.gate_bias, np.float32, (directions, GATES * cells))
+        require_array(self.output_bias, np.float32, (classes,))
+        require(all((abs(part) < _LARGEST_WEIGHT).all() for part in self), "a weight is too large")
+
+
+class Recurrent(msgspec.Struct, tag="recurrent", kw_only=True):
+    """A bag of LSTMs. Its scores are the logs of their probabilities, combined by the rule.
+
+    Attributes:
+        vectors: whole numbers, (rows, dimensions). Without `word_keys` the networks read word
+            pieces, and there is a row for each of the text settings' pieces.
+        word_keys: for networks that read tokens, each word's plain and negated key in turn. There
+            is a row for each word, and a last one for unknown words.
+    """
+
+    vectors: np.ndarray
+    word_keys: np.ndarray | None
+    networks: list[Weights]
+    rule: BagRule
+
+    def check(self, classes: int, text: TextSettings) -> None:
+        """Raise ValueError unless the arrays fit together."""
+        rows = len(text.piece_keys)
+        if self.word_keys is not None:
+            require_array(self.word_keys, np.uint32, (None,))
+            require(len(self.word_keys) % 2 == 0, "a word lacks its negated key")
+            rows = len(self.word_keys) // 2 + 1
+        require_array(self.vectors, np.int8, (rows, None))
+        require(self.networks, "a bag has no networks")
+        for network in self.networks:
+            network.check(self.vectors.shape[1], classes)
+
+
+Form = Linear | Chain | Recurrent
 
 SMALLEST_PROBABILITY = 1e-12
 """Probabilities are raised to this before their logarithm is taken."""

@@ -1,13 +1,15 @@
 """What every member does."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 import numpy as np
 
 from ensemble.members.corpus import Corpus
 from ensemble.members.forms import Form
+from ensemble.members.recurrent.options import BagOptions
+from ensemble.progress import Progress, silent
 from ensemble.text.weighting import Weighting
 
 
@@ -17,11 +19,15 @@ class MemberOptions:
 
     Attributes:
         words_only: learn from words alone, as the paper does, without pairs or lexicon buckets.
+        bag: for the LSTM members.
+        progress: for a member whose one fit takes long enough to report on.
     """
 
     weighting: Weighting = "boolean"
     words_only: bool = False
     seed: int = 0
+    bag: BagOptions = field(default_factory=BagOptions)
+    progress: Progress = silent
 
 
 class Member(ABC):
@@ -43,3 +49,9 @@ class Member(ABC):
     @abstractmethod
     def export(self) -> Form:
         """Arrays that give the same scores, up to a constant for each text."""
+
+    def out_of_bag_scores(
+        self, corpus: Corpus, targets: np.ndarray, sample_weight: np.ndarray
+    ) -> np.ndarray | None:
+        """Held-out scores of the training texts, from a member that can spare itself the folds."""
+        return None

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ensemble.members.forms import Chain, Form, Linear, piece_scale
+from ensemble.members.forms import Chain, Form, Linear, Recurrent, piece_scale
 from ensemble.scoring import kernels
+from ensemble.scoring.recurrent import BagScorer
 from ensemble.text.analyser import Analysis
 from ensemble.text.hashing import build_index
 
@@ -40,6 +41,7 @@ class SharedTable:
             for form in forms
             if isinstance(form, Chain)
         }
+        self._bags = {id(form): BagScorer(form) for form in forms if isinstance(form, Recurrent)}
 
     def read(self, analysis: Analysis) -> "Reading":
         """Apply the table to some texts."""
@@ -66,6 +68,8 @@ class Reading:
         """The scores of one of the table's forms."""
         if isinstance(form, Chain):
             return self._chain_scores(form)
+        if isinstance(form, Recurrent):
+            return self._table._bags[id(form)].scores(self._analysis).T
         return self._linear_scores(form, base_scores)
 
     def _linear_scores(self, form: Linear, base_scores: np.ndarray | None) -> np.ndarray:

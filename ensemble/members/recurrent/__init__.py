@@ -1,0 +1,1 @@
+"""Bags of LSTMs, after Dao, "Neural Network Ensembles for Sentiment Classification"."""
