@@ -1,15 +1,21 @@
 import json
 import re
 
+import pytest
+from typer.testing import CliRunner
+
 import ensemble
+from ensemble.errors import InputError
+from stream.cli.main import build_app
 from tests.support.kafka import flags
 
 
 def test_an_operator_publishes_inspects_rolls_back_and_exports(
-    polarity, kafka_settings, model_store, small_models, tmp_path
+    kafka_settings, model_store, small_models, tmp_path
 ):
-    def models(*arguments, **options):
-        return polarity("models", *arguments, *flags(kafka_settings), **options)
+    def models(*arguments):
+        line = ["models", *map(str, arguments), *flags(kafka_settings)]
+        return CliRunner().invoke(build_app(["models"]), line, catch_exceptions=False)
 
     first, second, *_ = small_models
     model_store.publish(first)
@@ -24,7 +30,8 @@ def test_an_operator_publishes_inspects_rolls_back_and_exports(
 
     models("export", "--out", tmp_path / "held.model")
     assert ensemble.load(tmp_path / "held.model").version == first.version
-    assert "polarity models list" in models("rollback", "nonesuch", expect=2).stderr
+    with pytest.raises(InputError, match="polarity models list"):
+        models("rollback", "nonesuch")
 
     assert models("release").stdout.strip() == second.version
     overview = json.loads(models("list", "--json").stdout)

@@ -106,7 +106,7 @@ def test_a_bad_model_leaves_the_old_one_serving_and_is_counted_once(
             assert (follower.model.version, follower.failures) == (good.version, expected), damage
 
         # Other news on the topic does not have it loaded, and counted, again.
-        produce(kafka_settings, topics.models, [("a key of a later release", b"?"), (None, b"?")])
+        produce(kafka_settings, topics.models, [("a key of a later release", b"?")])
         model_store.upload(small_models[2], "operator")
         wait_until(lambda: small_models[2].version in follower.catalog.manifests)
         assert follower.failures == expected

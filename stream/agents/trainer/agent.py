@@ -10,6 +10,7 @@ from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssigno
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 
 from stream.agents.app import BatchApp
+from stream.agents.collectors import ConsumerCollector
 from stream.agents.trainer.metrics import TrainerMetrics
 from stream.agents.trainer.work import Work
 from stream.kafka.records import Batch
@@ -55,6 +56,7 @@ class TrainerAgent:
             assignor=OldestTakesAll,
             client_id=f"polarity-trainer-{time.time_ns():020}",
         )
+        self._registry.register(ConsumerCollector(self._app))
         metrics.active.set_function(lambda: bool(self._app.assignment))
 
     def run(self) -> None:

@@ -1,6 +1,7 @@
 """Runs a fit in a child process, so that heartbeats go on and a failure costs only that fit."""
 
 import contextlib
+import logging
 import os
 import signal
 import subprocess
@@ -17,6 +18,8 @@ from stream.agents.trainer.fit_process import Reply, Request
 from stream.models.records import MAX_MODEL_BYTES, GateDecision, time_in
 from stream.posts.examples import Examples
 from stream.settings.trainer import TrainerSettings
+
+log = logging.getLogger(__name__)
 
 FitFailure = Literal["crashed", "out_of_memory", "timed_out"]
 
@@ -138,5 +141,6 @@ def _failure(status: int, errors: bytes) -> FitError:
         return FitError("out_of_memory", f"the fit ran out of memory; {remedy}")
     if status == -signal.SIGKILL:
         return FitError("out_of_memory", f"the fit was killed, most likely for memory; {remedy}")
+    log.debug("The failed fit wrote: %s", errors.decode(errors="replace")[-8000:])
     last_words = errors.decode(errors="replace").strip().rpartition("\n")[2][:500]
     return FitError("crashed", f"the fit ended with status {status}: {last_words or 'no message'}")
