@@ -43,15 +43,17 @@ def score_posts(
 
     count = len(posts)
     classes = model.classes_.tolist()
-    label_names = [classes[label] for label in labels.tolist()]
-    confidence_values = confidences.tolist()
+    label_names = np.array(classes, object)[labels]
 
+    mentions = map(
+        BrandScore,
+        np.array(brands.names, object)[reading.brands].tolist(),
+        label_names[reading.rows].tolist(),
+        confidences[reading.rows].tolist(),
+    )
     scores: list[list[BrandScore]] = [[] for _ in posts]
-    names = brands.names
-    for post, brand, row in zip(
-        reading.posts.tolist(), reading.brands.tolist(), reading.rows.tolist(), strict=True
-    ):
-        scores[post].append(BrandScore(names[brand], label_names[row], confidence_values[row]))
+    for index, mention in zip(reading.posts.tolist(), mentions, strict=True):
+        scores[index].append(mention)
 
     version = model.version
     messages = [
@@ -74,8 +76,8 @@ def score_posts(
         for post, received, label, confidence, by_class, brand_scores in zip(
             posts,
             received_at,
-            label_names[:count],
-            confidence_values[:count],
+            label_names[:count].tolist(),
+            confidences[:count].tolist(),
             _by_class(classes, probabilities[:count]),
             scores,
             strict=True,

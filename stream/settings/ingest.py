@@ -44,7 +44,7 @@ class IngestSettings(Section):
         "127.0.0.1", description="Address that serves /metrics, /healthz and /readyz."
     )
     metrics_port: int | None = Field(
-        None, ge=0, le=65535, description="Their port. Left out: the first free one from 9470."
+        None, ge=0, le=65535, description="Their port. Left out: the first free one from 9664."
     )
 
     @field_validator("bluesky_url")

@@ -51,6 +51,14 @@ def test_a_name_carries_no_sentiment(model, brands):
     assert len(np.unique(score(model, Brands(), *texts).probabilities, axis=0)) == 3
 
 
+@pytest.mark.parametrize("frame", ["{} hi", "so {}'s ok", "{}.com", "{}!!", "{}-x", "a {} {}"])
+def test_a_plain_handle_needs_no_mask(model, frame):
+    brands = Brands([Brand(name="Love", match=["@LOVE"])])
+    batch = score(model, brands, frame.replace("{}", "@LOVE"), frame.replace("{}", "@brand"))
+    assert batch.mention_posts.tolist() == [0]
+    assert batch.probabilities[0].tolist() == batch.probabilities[1].tolist()
+
+
 def test_a_message_keeps_the_post_as_it_was(model, brands):
     post = Post("1", "I love Acme &amp; co", NOW, "en", "me", "https://a.example", "x", "replay")
     (message,) = score_posts(model, brands, [post], ["then"]).messages

@@ -55,6 +55,9 @@ class FakeService:
             elif step is STALL:
                 stalled = True
             else:
+                # A step may make the client leave. The stall after it must not hit the next one.
+                if stalled := bool(self.script) and self.script[0] is STALL:
+                    self.script.popleft()
                 await send(step)
 
     def __enter__(self):

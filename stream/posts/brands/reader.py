@@ -10,7 +10,7 @@ from stream.posts.brands.matching import Matches, find_matches
 from stream.posts.brands.reading import Reading
 from stream.posts.brands.rules import compile_rules
 from stream.posts.brands.tokens import Tokens, tokenise
-from stream.posts.brands.writing import Writer
+from stream.posts.brands.writing import Writer, posts_to_mask
 from stream.settings.brands import Brand
 
 
@@ -33,21 +33,20 @@ class Reader:
         roles = grammar.roles().look_up(tokens.keys)
         owners, verdicts, is_apart = assign_clauses(tokens, roles, matches)
 
-        counts = np.diff(matches.mention_bounds)
-        posts = np.repeat(np.arange(len(texts)), counts)
-        named, apart = np.flatnonzero(counts), np.flatnonzero(is_apart)
-        whole = np.zeros(len(named), np.int64)
+        posts = np.repeat(np.arange(len(texts)), np.diff(matches.mention_bounds))
+        masked, apart = posts_to_mask(tokens, matches), np.flatnonzero(is_apart)
+        whole = np.zeros(len(masked), np.int64)
         written = self._writer.write(
             tokens,
             matches,
             owners,
-            posts=np.concatenate([named, posts[apart]]),
+            posts=np.concatenate([masked, posts[apart]]),
             bits=np.concatenate([whole, 1 << apart - matches.mention_bounds[posts[apart]]]),
             verdicts=np.concatenate([whole, verdicts[apart]]),
         )
 
-        seen = texts + written[len(named) :]
-        for post, text in zip(named.tolist(), written, strict=False):
+        seen = texts + written[len(masked) :]
+        for post, text in zip(masked.tolist(), written, strict=False):
             seen[post] = text
         rows = posts.copy()
         rows[apart] = np.arange(len(texts), len(seen))

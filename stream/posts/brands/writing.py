@@ -9,7 +9,8 @@ from stream.posts.brands.comparisons import NOT_COMPARED, STAND_INS
 from stream.posts.brands.matching import Matches
 from stream.posts.brands.tokens import EMOJI, MARK, NO_GAP, Tokens
 
-_SPACE, _DOT = b" ."
+_SPACE, _DOT, _AT = b" .@"
+_FIRST_MASK = len(STAND_INS)
 
 
 class Writer:
@@ -37,7 +38,21 @@ class Writer:
         return str(codes.data, "utf-32-le", "surrogatepass").split("\0")[:-1]
 
 
-_FIRST_MASK = len(STAND_INS)
+@njit(cache=True, nogil=True)
+def posts_to_mask(tokens: Tokens, matches: Matches) -> np.ndarray:
+    """The posts with a name that is not a plain handle, which the model reads as a mask already."""
+    codes, _, starts, ends, _, _, gaps = tokens
+    span_bounds, span_starts, span_ends = matches[2:5]
+    needed = np.zeros(len(span_bounds) - 1, np.bool_)
+    for post in range(len(needed)):
+        for span in range(span_bounds[post], span_bounds[post + 1]):
+            sigil = span_starts[span]
+            is_plain = codes[starts[sigil]] == _AT and gaps[sigil] != NO_GAP
+            is_plain = is_plain and span_ends[span] == sigil + 2
+            for at in range(starts[sigil] + 1, ends[span_ends[span] - 1]):
+                is_plain = is_plain and 97 <= codes[at] | 32 <= 122
+            needed[post] |= not is_plain
+    return np.flatnonzero(needed)
 
 
 @njit(cache=True, nogil=True)

@@ -30,7 +30,7 @@ from stream.sources.live.x_rules import rules_for
 
 log = logging.getLogger(__name__)
 
-_DEFAULT_PORT = 9470
+_DEFAULT_PORT = 9664
 _FINISH_SECONDS = 5  # Docker allows ten before it kills, and closing takes some too.
 _SLOW_WRITE_SECONDS = 10
 

@@ -74,7 +74,7 @@ def test_two_brands(brands, case):
         ("I hate flying, but Acme made it fun", "X made it fun"),
         ("My day was awful. Acme is great", "X is great"),
         ("Acme is great, but Unknownco is awful", "X is great"),
-        ("@acmehelp sure, but Boston is a mess", "X sure, but Boston is a mess"),
+        ("@acmehelp sure, but Boston is a mess", "@acmehelp sure, but Boston is a mess"),
         ("I want nothing but Acme now", "I want nothing but X now"),
         ("Walking is better than Acme", "X is bad"),
         ("Nothing beats Acme", "Nothing beats X"),

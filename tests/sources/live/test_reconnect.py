@@ -38,7 +38,7 @@ def test_a_stalled_connection_is_given_up(service, read):
     service.server.post("before")
     service.server.stall()
     service.server.post("after")
-    result = read(service.source(stall_timeout=0.5), events_until_second_post(service))
+    result = read(service.source(stall_timeout=1), events_until_second_post(service))
     assert result.texts[-1] == "after"
     assert result.reconnects("stall") >= 1
 
