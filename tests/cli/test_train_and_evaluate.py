@@ -48,8 +48,10 @@ def test_a_trained_model_is_shown_saved_and_evaluated(tmp_path):
 
 def test_adapting_the_starter_and_the_warning_about_seen_texts(tmp_path):
     posts, out = labelled(tmp_path / "posts.csv", [0, 1, 2]), tmp_path / "my.model"
-    run("train", posts, "--base", "starter", "--seed", 3, "--out", out)
-    assert ensemble.load(out).base.version == ensemble.load().version
+    run("train", posts, "--base", "starter", "--members", "base,adapter", "--seed", 3, "--out", out)
+    adapted = ensemble.load(out)
+    assert adapted.base.version == ensemble.load().version
+    assert set(adapted.member_weights) <= {"base", "adapter"}
 
     result = run("evaluate", posts, "--model", out)
     assert "learned from 90 of these texts" in result.stderr

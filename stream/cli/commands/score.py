@@ -1,5 +1,6 @@
 """`polarity score`."""
 
+import gc
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -43,6 +44,8 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Score posts from files or standard input, in order. Needs no broker."""
+    # Nearly all that start-up allocates lives until the end, so collecting it is wasted time.
+    gc.disable()
     import ensemble
     from stream.cli.output import open_output
     from stream.cli.scoring import score_files
@@ -53,6 +56,8 @@ def command(
     paths = files or [Path("-")]
     brands = Brands(load_settings(config).brands)
     loaded = ensemble.load(model)
+    gc.freeze()
+    gc.enable()
     as_csv = output_format == "csv" or (
         output_format is None and out is not None and out.suffix.lower() == ".csv"
     )

@@ -48,8 +48,9 @@ def command(
     from stream.cli.reports import print_training
     from stream.settings import load_settings
 
-    if base and (members or preset != "default"):
-        raise InputError("--base picks its own members. Leave out --preset and --members.")
+    if base and preset != "default":
+        raise InputError("--base keeps that model's way of reading text. Leave out --preset.")
+    names = [name.strip() for name in members.split(",")] if members else None
     settings = load_settings(config)
     check_writable(out, inputs=[*files, *reading.label_file, config])
     base_model = ensemble.load(None if base == "starter" else base) if base else None
@@ -60,9 +61,10 @@ def command(
             from ensemble.adaptation import adapt
 
             labels = in_classes(examples.labels, base_model.classes_.tolist())
-            model = adapt(base_model, examples.texts, labels, examples.sampled, seed, progress)
+            model = adapt(
+                base_model, examples.texts, labels, examples.sampled, seed, progress, members=names
+            )
         else:
-            names = [name.strip() for name in members.split(",")] if members else None
             classifier = ensemble.BMAClassifier(preset=preset, members=names, random_state=seed)
             model = classifier.fit(examples.texts, examples.labels, progress=progress).model_
     model.save(out)

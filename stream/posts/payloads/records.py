@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -54,7 +54,7 @@ class LabelDetails(msgspec.Struct, gc=False):
 
 # A value under any key that could mark another format fails this decoder, so the usual post is
 # told apart and decoded in one pass.
-_decode_own_form = msgspec.json.Decoder(
+_decode_own_form: Callable[[bytes], Any] = msgspec.json.Decoder(
     msgspec.defstruct(
         "_OnlyOwnForm",
         [
