@@ -1,5 +1,6 @@
 import argparse
 import json
+import signal
 
 from benchmarks import streaming
 
@@ -7,4 +8,6 @@ parser = argparse.ArgumentParser("python -m benchmarks.streaming", description=s
 parser.add_argument("--only", action="append", choices=streaming.PARTS, help="Run just this part.")
 parser.add_argument("--bootstrap", metavar="HOST:PORT", help="Use a broker that is running.")
 arguments = parser.parse_args()
+# A SIGTERM has to unwind too, or the worker of the moment would be left running.
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 print(json.dumps(streaming.run(arguments.only or streaming.PARTS, arguments.bootstrap), indent=2))

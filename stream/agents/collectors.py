@@ -1,4 +1,4 @@
-"""Metrics that either agent reads off its model and its consumer, at each scrape."""
+"""Metrics that an agent reads off its model and its consumer, at each scrape."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Protocol
