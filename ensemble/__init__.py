@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ensemble.estimator import BMAClassifier
     from ensemble.evaluation.metrics import evaluate
     from ensemble.model import Model, load
+    from ensemble.text.lexicon import read_word_lists
 
 __all__ = [
     "BMAClassifier",
@@ -27,6 +28,7 @@ __all__ = [
     "adapt",
     "evaluate",
     "load",
+    "read_word_lists",
 ]
 
 # Imported on first use: scoring must not pay for scikit-learn, nor `--help` for numba.
@@ -36,6 +38,7 @@ _HOMES = {
     "adapt": "adaptation",
     "evaluate": "evaluation.metrics",
     "load": "model",
+    "read_word_lists": "text.lexicon",
 }
 
 

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from math import inf
+from numbers import Integral, Real
 from typing import Any, Self, get_args
 
 import numpy as np
@@ -10,19 +12,22 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from ensemble.classes import encode_labels, ordered_classes
-from ensemble.combine.selection import CRITERIA
+from ensemble.combine.criteria import CRITERIA
+from ensemble.combine.selection import SEARCHES
 from ensemble.errors import InputError, NotEnoughLabelsError
 from ensemble.fitting import Examples, Recipe, fit_ensemble
 from ensemble.members import member_class, member_name
 from ensemble.members.corpus import Corpus
+from ensemble.members.forms import BagRule
 from ensemble.members.member import MemberOptions
+from ensemble.members.recurrent.options import USUAL_BAG_SIZE, BagOptions
 from ensemble.model import Model
 from ensemble.presets import PRESETS, Preset
 from ensemble.progress import Progress, silent
 from ensemble.storage.archive import Archive
-from ensemble.text.analyser import Analyser, TextSettings
+from ensemble.text.analyser import Analyser, TextSettings, as_text_list
 from ensemble.text.fingerprints import fingerprints
-from ensemble.text.lexicon import default_lexicon
+from ensemble.text.lexicon import checked_lexicon, default_lexicon
 from ensemble.text.vectors import bundled_vectors
 from ensemble.text.weighting import Weighting
 
@@ -39,9 +44,19 @@ class BMAClassifier(ClassifierMixin, BaseEstimator):
             each setting that is left as None.
         members: the candidates' names.
         criterion: how a member's contribution is measured: "removal", "conditional" or "literal".
+        search: "backward" elimination, or "exhaustive", which tries every subset of the members.
+        stacking: fit the members' weights for the least log loss, instead of taking their F1.
+        time_budget: the most microseconds that scoring a text may take, on this machine. The
+            members are then timed, so two fits with one seed may select differently.
         objective: what `predict` aims for: "accuracy", "macro_f1" or "macro_recall".
         weighting: "boolean", "tf" or "tfidf".
-        lexicon: each word's valence, from -4 to 4. None is VADER's lexicon.
+        lexicon: each word's valence, from -4 to 4. None is VADER's; see also `read_word_lists`.
+        bag_size: the number of networks in an lstm or bilstm member.
+        bag_rule: how those networks are combined: "mean" or "majority".
+        epochs: each network's passes over its sample. None suits the data.
+        vectors: the networks' word vectors: a GloVe file, or an encoder's folder or hub name.
+            None is the bundled set.
+        checkpoints: a folder that keeps finished networks, so that a stopped fit resumes.
         cv: the number of folds that weigh and select the members.
         random_state: seeds the folds and the solvers.
 
@@ -56,18 +71,34 @@ class BMAClassifier(ClassifierMixin, BaseEstimator):
         *,
         members: Sequence[str] | None = None,
         criterion: str | None = None,
+        search: str = "backward",
+        stacking: bool = False,
+        time_budget: float | None = None,
         objective: str | None = None,
         weighting: Weighting = "boolean",
         lexicon: Mapping[str, float] | None = None,
+        bag_size: int = USUAL_BAG_SIZE,
+        bag_rule: BagRule = "mean",
+        epochs: int | None = None,
+        vectors: str | os.PathLike[str] | None = None,
+        checkpoints: str | os.PathLike[str] | None = None,
         cv: int = 5,
         random_state: int | None = 0,
     ) -> None:
         self.preset = preset
         self.members = members
         self.criterion = criterion
+        self.search = search
+        self.stacking = stacking
+        self.time_budget = time_budget
         self.objective = objective
         self.weighting = weighting
         self.lexicon = lexicon
+        self.bag_size = bag_size
+        self.bag_rule = bag_rule
+        self.epochs = epochs
+        self.vectors = vectors
+        self.checkpoints = checkpoints
         self.cv = cv
         self.random_state = random_state
 
@@ -103,21 +134,34 @@ class BMAClassifier(ClassifierMixin, BaseEstimator):
 def make_recipe(estimator: BMAClassifier) -> Recipe:
     """The estimator's settings, checked and filled in from its preset."""
     preset = _preset(estimator)
-    if not isinstance(estimator.cv, int | np.integer) or estimator.cv < 2:
-        raise InputError(f"cv is {estimator.cv!r}. Give a number of folds, 2 or more.")
-    seed = estimator.random_state
-    if not isinstance(seed, int):
-        seed = int(check_random_state(seed).randint(2**31))
+    seed: Any = estimator.random_state
+    if not isinstance(seed, Integral):
+        seed = check_random_state(seed).randint(2**31)
+    budget: Any = estimator.time_budget
+    if budget is not None and not (isinstance(budget, Real) and 0 < float(budget) < inf):
+        raise InputError(f"The time budget is {budget!r}. Give microseconds a text, above 0.")
+    if estimator.stacking not in (True, False):
+        raise InputError(f"stacking is {estimator.stacking!r}. Give True or False.")
     members = candidate_names(preset.members if estimator.members is None else estimator.members)
     if dependent := [name for name in members if member_class(name).needs_base]:
         raise InputError(f"The member {dependent[0]!r} needs a base model. Adapt one, or omit it.")
     _one_of("weighting", estimator.weighting, get_args(Weighting))
+    bag = BagOptions(
+        estimator.bag_size,
+        estimator.bag_rule,
+        estimator.epochs,
+        estimator.vectors,
+        estimator.checkpoints,
+    )
     return Recipe(
         members=members,
-        options=MemberOptions(estimator.weighting, preset.words_only, seed % 2**31),
+        options=MemberOptions(estimator.weighting, preset.words_only, int(seed) % 2**31, bag),
         criterion=_one_of("criterion", estimator.criterion or preset.criterion, CRITERIA),
         objective=_one_of("objective", estimator.objective or preset.objective, _OBJECTIVES),
-        folds=estimator.cv,
+        folds=whole_number("cv", estimator.cv, least=2),
+        search=_one_of("search", estimator.search, SEARCHES),
+        stacking=bool(estimator.stacking),
+        time_budget=estimator.time_budget,
     )
 
 
@@ -125,7 +169,7 @@ def make_examples(
     estimator: BMAClassifier, texts: Iterable[str], labels: Iterable[Any]
 ) -> Examples:
     """Labelled texts, analysed as the estimator's settings say."""
-    preset, labels = _preset(estimator), list(labels)
+    preset, texts, labels = _preset(estimator), as_text_list(texts), _label_list(labels)
     classes = ordered_classes(labels)
     if len(classes) < 2:
         raise NotEnoughLabelsError(
@@ -133,19 +177,25 @@ def make_examples(
             "Add examples of another class."
         )
     text = TextSettings.build(
-        default_lexicon() if estimator.lexicon is None else estimator.lexicon,
+        default_lexicon() if estimator.lexicon is None else checked_lexicon(estimator.lexicon),
         bundled_vectors().pieces,
         preset.negation_scope,
         pairs=not preset.words_only,
     )
     analysis = Analyser(text).analyse(texts)
+    targets = encode_labels(labels, classes, len(analysis))
+    if (worded := np.count_nonzero(analysis.token_counts)) < 2:
+        raise InputError(
+            f"Only {worded} of the {len(texts)} texts has any words. Check the column of texts."
+        )
     return Examples(
         Corpus.of(analysis, text),
         classes,
-        encode_labels(labels, classes, len(analysis)),
+        targets,
         groups=fingerprints(analysis),
         sampled=np.ones(len(analysis), bool),
         weights=np.ones(len(analysis)),
+        specimens=texts,
     )
 
 
@@ -157,11 +207,34 @@ def candidate_names(members: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(map(member_name, names)))
 
 
+def whole_number(setting: str, value: Any, least: int) -> int:
+    """The value, or an error that names the setting."""
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{setting} is {value!r}. Give a whole number, {least} or more.")
+    return int(value)
+
+
+def _label_list(labels: Iterable[Any]) -> list[Any]:
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        raise InputError(f"Expected a list of labels, but got {labels!r}. Give one for each text.")
+    if getattr(labels, "ndim", 1) != 1:
+        raise InputError("Expected a list of labels, but got a table. Pass its column of labels.")
+    labels = list(labels)
+    for position, label in enumerate(labels):
+        # NaN, a table's missing value, is the one label that differs from itself.
+        if not isinstance(label, str | Real | np.bool_) or label != label:
+            raise InputError(
+                f"The label at position {position} is {label!r}. Give strings or numbers, and "
+                "drop the texts whose label is missing."
+            )
+    return labels
+
+
 def _preset(estimator: BMAClassifier) -> Preset:
     return PRESETS[_one_of("preset", estimator.preset, PRESETS)]
 
 
 def _one_of(setting: str, value: str, choices: Collection[str]) -> str:
-    if value not in choices:
+    if not isinstance(value, str) or value not in choices:
         raise InputError(f"There is no {setting} {value!r}. Choose from: {', '.join(choices)}.")
     return value

@@ -1,24 +1,30 @@
-"""Fitting an ensemble: cross-validate the members, weigh and select them, then fit on everything."""
+"""Fitting an ensemble: cross-validate, weigh and select the members, then fit on everything."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import count
 from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ensemble.combine.bma import fold_f1
+from ensemble.combine.budget import Budget
 from ensemble.combine.calibration import Calibration, decide, fit_calibration, fit_offsets
+from ensemble.combine.candidates import Candidates
 from ensemble.combine.folds import assign_folds
 from ensemble.combine.measures import label_scores
-from ensemble.combine.selection import Candidates, backward_elimination
+from ensemble.combine.selection import SEARCHES
 from ensemble.errors import NotEnoughLabelsError
 from ensemble.members import member_class
 from ensemble.members.corpus import Corpus
+from ensemble.members.forms import Form
 from ensemble.members.member import Member, MemberOptions
 from ensemble.progress import Progress, silent
 from ensemble.scoring.mixture import Mixture, WeightedMember
 from ensemble.storage.contents import Contents
+from ensemble.timing import measure_costs
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Recipe:
 
     Attributes:
         objective: what the class offsets serve: accuracy, macro_f1 or macro_recall.
+        stacking: fit the members' weights, instead of taking their F1.
+        time_budget: the most microseconds that scoring a text may take.
     """
 
     members: Sequence[str]
@@ -34,6 +42,9 @@ class Recipe:
     criterion: str = "removal"
     objective: str = "macro_f1"
     folds: int = 5
+    search: str = "backward"
+    stacking: bool = False
+    time_budget: float | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +57,7 @@ class Examples:
         sampled: whether an example is a fair sample of the texts that will be scored. All
             examples train, but only these calibrate, weigh and select.
         weights: how much each example counts in training.
+        specimens: texts like those that will be scored, to time the members on.
     """
 
     corpus: Corpus
@@ -54,11 +66,18 @@ class Examples:
     groups: np.ndarray
     sampled: np.ndarray
     weights: np.ndarray
+    specimens: Sequence[str] = ()
 
     def take(self, rows: np.ndarray) -> "Examples":
         """The examples at the given positions."""
-        columns = self.targets, self.groups, self.sampled, self.weights
-        return Examples(self.corpus.take(rows), self.classes, *(part[rows] for part in columns))
+        return replace(
+            self,
+            corpus=self.corpus.take(rows),
+            targets=self.targets[rows],
+            groups=self.groups[rows],
+            sampled=self.sampled[rows],
+            weights=self.weights[rows],
+        )
 
     def class_counts(self) -> list[int]:
         """The number of examples of each class."""
@@ -70,11 +89,11 @@ def fit_member(name: str, options: MemberOptions, examples: Examples) -> Member:
     return member_class(name)(options).fit(examples.corpus, examples.targets, examples.weights)
 
 
-def make_folds(examples: Examples, count: int, seed: int) -> np.ndarray:
+def make_folds(examples: Examples, number: int, seed: int) -> np.ndarray:
     """A fold for each example, such that every class is left to train on whichever is held out."""
     # Where a class has only copies of one text, splitting them is the only way to fit at all.
     for groups in (examples.groups, np.arange(len(examples.targets))):
-        folds = assign_folds(examples.targets, groups, count, seed)
+        folds = assign_folds(examples.targets, groups, number, seed)
         spread = [len(set(folds[examples.targets == n])) for n in range(len(examples.classes))]
         if min(spread) > 1:
             return folds
@@ -84,19 +103,43 @@ def make_folds(examples: Examples, count: int, seed: int) -> np.ndarray:
     )
 
 
+def cross_validate(
+    name: str,
+    options: MemberOptions,
+    examples: Examples,
+    folds: np.ndarray,
+    before_fit: Callable[[], None],
+) -> tuple[np.ndarray, Member]:
+    """A member's scores for the texts that it was not fitted on, and the last fold's member."""
+    scores = np.empty((len(folds), len(examples.classes)))
+    for fold in np.unique(folds):
+        before_fit()
+        member = fit_member(name, options, examples.take(np.flatnonzero(folds != fold)))
+        scores[folds == fold] = member.scores(examples.corpus.take(np.flatnonzero(folds == fold)))
+    return scores, member
+
+
 def out_of_fold_scores(
     recipe: Recipe, examples: Examples, folds: np.ndarray, progress: Progress = silent
 ) -> np.ndarray:
     """(members, texts, classes): each member's scores for the texts that it was not fitted on."""
-    scores = np.empty((len(recipe.members), len(folds), len(examples.classes)))
-    numbers = np.unique(folds)
+    options, fits = replace(recipe.options, progress=progress), len(np.unique(folds))
+    scores = []
     for position, name in enumerate(recipe.members):
-        for done, fold in enumerate(numbers, position * len(numbers)):
-            progress(f"Cross-validating {name}", done, len(scores) * len(numbers))
-            member = fit_member(name, recipe.options, examples.take(np.flatnonzero(folds != fold)))
-            held_out = np.flatnonzero(folds == fold)
-            scores[position, held_out] = member.scores(examples.corpus.take(held_out))
-    return scores
+        member = member_class(name)(options)
+        own = member.out_of_bag_scores(examples.corpus, examples.targets, examples.weights)
+        if own is None:
+            stage, total = f"Cross-validating {name}", len(recipe.members) * fits
+            step = stepper(progress, stage, total, done=position * fits)
+            own = cross_validate(name, options, examples, folds, step)[0]
+        scores.append(own)
+    return np.array(scores)
+
+
+def stepper(progress: Progress, stage: str, total: int, done: int = 0) -> Callable[[], None]:
+    """A function to call before each step of a stage."""
+    finished = count(done)
+    return lambda: progress(stage, next(finished), total)
 
 
 def weigh_members(
@@ -114,6 +157,20 @@ def weigh_members(
 def fit_ensemble(recipe: Recipe, examples: Examples, progress: Progress = silent) -> Contents:
     """Everything that a model file holds."""
     folds = make_folds(examples, recipe.folds, recipe.options.seed)
+
+    @cache
+    def final_form(name: str) -> Form:
+        return fit_member(name, replace(recipe.options, progress=progress), examples).export()
+
+    budget = None
+    # First, so that a budget that cannot be met is refused before the long part.
+    if recipe.time_budget is not None:
+        forms: list[Form] = []
+        for name in recipe.members:
+            progress(f"Timing {name}", len(forms), len(recipe.members))
+            forms.append(final_form(name))
+        text, classes = examples.corpus.text, len(examples.classes)
+        budget = Budget(recipe.time_budget, measure_costs(forms, text, classes, examples.specimens))
     scores = out_of_fold_scores(recipe, examples, folds, progress)
 
     progress("Selecting members", 0, 1)
@@ -122,7 +179,8 @@ def fit_ensemble(recipe: Recipe, examples: Examples, progress: Progress = silent
     candidates, calibrations = weigh_members(
         recipe.members, scores[:, sampled], targets, folds[sampled]
     )
-    selection = backward_elimination(candidates, recipe.criterion)
+    candidates = replace(candidates, stacked=recipe.stacking)
+    selection = SEARCHES[recipe.search](candidates, recipe.criterion, budget)
     chosen = tuple(map(candidates.names.index, selection.members))
 
     members: list[WeightedMember] = []
@@ -135,7 +193,7 @@ def fit_ensemble(recipe: Recipe, examples: Examples, progress: Progress = silent
                 weight=weight,
                 f1=float(candidates.f1[position]),
                 calibration=calibrations[position],
-                form=fit_member(name, recipe.options, examples).export(),
+                form=final_form(name),
             )
         )
     combined = candidates.combined(chosen)

@@ -1,120 +1,77 @@
-"""Choosing members by backward elimination."""
+"""Choosing members: by backward elimination or by exhaustive search, within any budget."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
-from ensemble.combine.bma import average, posterior_weights
-from ensemble.combine.calibration import Calibration, fit_calibration
-from ensemble.combine.measures import log_losses, log_of
+from ensemble.combine.budget import Budget
+from ensemble.combine.candidates import Candidates, Subset, without
+from ensemble.combine.criteria import CRITERIA
 from ensemble.combine.trace import Selection, Step
-
-Subset = tuple[int, ...]
 
 # A member that lowers the log loss by less than this is not worth its size and scoring time.
 _NEGLIGIBLE_LOSS = 2e-4
+# Microseconds. The cheapest member can measure as free.
+_LEAST_COST = 0.01
 
 
-@dataclass
-class Candidates:
-    """Members' calibrated out-of-fold probabilities (members, texts, classes), and their F1."""
+def backward_elimination(
+    candidates: Candidates, criterion: str, budget: Budget | None = None
+) -> Selection:
+    """Remove the member that contributes least until two are left, and choose a step.
 
-    names: list[str]
-    probabilities: np.ndarray
-    f1: np.ndarray
-    targets: np.ndarray
-    _calibrations: dict[Subset, Calibration] = field(default_factory=dict, init=False)
-
-    def weights(self, subset: Subset) -> np.ndarray:
-        """The BMA weights of some members."""
-        return posterior_weights(self.f1[list(subset)])
-
-    def calibration(self, subset: Subset) -> Calibration:
-        """An average of calibrated members is underconfident, so it is calibrated in its turn."""
-        if subset not in self._calibrations:
-            self._calibrations[subset] = fit_calibration(self._pooled(subset), self.targets)
-        return self._calibrations[subset]
-
-    def combined(self, subset: Subset) -> np.ndarray:
-        """The calibrated BMA of some members: (texts, classes)."""
-        return self.calibration(subset).apply(self._pooled(subset))
-
-    def log_loss(self, subset: Subset) -> float:
-        """The mean log loss of `combined`."""
-        return float(log_losses(self.combined(subset), self.targets).mean())
-
-    def accuracy(self, subset: Subset) -> float:
-        """The accuracy of the likeliest class in `combined`."""
-        return float((self.combined(subset).argmax(axis=1) == self.targets).mean())
-
-    def _pooled(self, subset: Subset) -> np.ndarray:
-        return log_of(average(self.probabilities[list(subset)], self.weights(subset)))
-
-
-def removal_contributions(candidates: Candidates, subset: Subset) -> list[float]:
-    """How far the BMA's log loss rises without each member."""
-    loss = candidates.log_loss(subset)
-    return [candidates.log_loss(_without(subset, member)) - loss for member in subset]
-
-
-def literal_contributions(candidates: Candidates, subset: Subset) -> list[float]:
-    """Equation 5 as printed. By total probability it is accuracy / (1 - accuracy)."""
-    return _equation_5(candidates, subset, with_priors=True)
-
-
-def conditional_contributions(candidates: Candidates, subset: Subset) -> list[float]:
-    """Equation 5 without its P(j = q) factors, so that it depends on the other members."""
-    return _equation_5(candidates, subset, with_priors=False)
-
-
-def _equation_5(candidates: Candidates, subset: Subset, with_priors: bool) -> list[float]:
-    right = candidates.probabilities.argmax(axis=2) == candidates.targets
-    contributions = []
-    for member in subset:
-        cases = [case for j in _without(subset, member) for case in (right[j], ~right[j])]
-        cases = [case for case in cases if case.any()]
-        priors = np.array([case.mean() if with_priors else 1 for case in cases])
-        chances = np.array([right[member, case].mean() for case in cases])
-        # Half an error keeps the ratio finite for a member that is always right.
-        wrong = max(priors @ (1 - chances), 0.5 / len(candidates.targets))
-        contributions.append(float(priors @ chances / wrong))
-    return contributions
-
-
-CRITERIA: dict[str, Callable[[Candidates, Subset], list[float]]] = {
-    "removal": removal_contributions,
-    "conditional": conditional_contributions,
-    "literal": literal_contributions,
-}
-
-
-def backward_elimination(candidates: Candidates, criterion: str) -> Selection:
-    """Remove the member that contributes least until two are left, and choose a step."""
-    subset = tuple(range(len(candidates.names)))
-    steps = []
+    While the ensemble is over budget, what goes is the least contribution for its time, and the
+    search cannot stop, even at two members.
+    """
+    subset = candidates.everyone
+    steps: list[Step] = []
+    over_budget = 0
     while True:
-        values = CRITERIA[criterion](candidates, subset) if len(subset) > 1 else [0.0]
-        worst = subset[int(np.argmin(values))] if len(subset) > 2 else None
-        names = [candidates.names[member] for member in subset]
-        steps.append(
-            Step(
-                contributions=dict(zip(names, values, strict=True)),
-                average=float(np.mean(values)),
-                accuracy=candidates.accuracy(subset),
-                log_loss=candidates.log_loss(subset),
-                removed=None if worst is None else candidates.names[worst],
-            )
-        )
-        if worst is None:
+        step = _step(candidates, subset, criterion, budget)
+        steps.append(step)
+        values = list(step.contributions.values())
+        if budget and not budget.allows(subset):
+            over_budget += 1
+            worst = _poorest_for_its_time(subset, values, budget)
+        elif len(subset) > 2:
+            worst = subset[int(np.argmin(values))]
+        else:
             break
-        subset = _without(subset, worst)
+        step.removed = candidates.names[worst]
+        subset = without(subset, worst)
     if criterion == "removal":
-        chosen = first_peak([-step.log_loss for step in steps], _NEGLIGIBLE_LOSS)
+        peak = first_peak([-step.log_loss for step in steps[over_budget:]], _NEGLIGIBLE_LOSS)
     else:
-        chosen = first_peak([step.average for step in steps])
-    return Selection(criterion, chosen, steps)
+        peak = first_peak([step.average for step in steps[over_budget:]])
+    return _selection(candidates, criterion, "backward", over_budget + peak, steps, budget)
+
+
+def exhaustive_search(
+    candidates: Candidates, criterion: str, budget: Budget | None = None
+) -> Selection:
+    """Try every subset. The steps are the best of each size, from the largest to the smallest.
+
+    Best is the least log loss under "removal". The paper's criteria rank members and not
+    ensembles, so under those it is the highest accuracy, as in the paper's own exhaustive search.
+    """
+
+    def rank(subset: Subset) -> tuple[float, float]:
+        excess = max(budget.costs.of(subset) - budget.limit, 0) if budget else 0
+        if criterion == "removal":
+            return excess, candidates.log_loss(subset) + _NEGLIGIBLE_LOSS * len(subset)
+        return excess, -candidates.accuracy(subset)
+
+    best = [min(candidates.subsets(size), key=rank) for size in range(len(candidates.names), 0, -1)]
+    chosen = best.index(min(reversed(best), key=rank))
+    steps = [_step(candidates, subset, criterion, budget) for subset in best]
+    return _selection(candidates, criterion, "exhaustive", chosen, steps, budget)
+
+
+SEARCHES: dict[str, Callable[[Candidates, str, Budget | None], Selection]] = {
+    "backward": backward_elimination,
+    "exhaustive": exhaustive_search,
+}
 
 
 def first_peak(values: Sequence[float], tolerance: float = 0.0) -> int:
@@ -125,5 +82,35 @@ def first_peak(values: Sequence[float], tolerance: float = 0.0) -> int:
     return len(values) - 1
 
 
-def _without(subset: Subset, member: int) -> Subset:
-    return tuple(other for other in subset if other != member)
+def _poorest_for_its_time(subset: Subset, values: list[float], budget: Budget) -> int:
+    def worth(position: int) -> tuple[bool, float]:
+        member, value = subset[position], values[position]
+        cost = max(budget.costs.members[member], _LEAST_COST)
+        # One that is too slow even alone goes first, or it could outlast all that are fast enough.
+        return budget.allows((member,)), value / cost if value > 0 else value
+
+    return subset[min(range(len(subset)), key=worth)]
+
+
+def _step(candidates: Candidates, subset: Subset, criterion: str, budget: Budget | None) -> Step:
+    values = CRITERIA[criterion](candidates, subset) if len(subset) > 1 else [0.0]
+    return Step(
+        contributions={candidates.names[m]: v for m, v in zip(subset, values, strict=True)},
+        average=float(np.mean(values)),
+        accuracy=candidates.accuracy(subset),
+        log_loss=candidates.log_loss(subset),
+        removed=None,
+        microseconds=budget.costs.of(subset) if budget else None,
+    )
+
+
+def _selection(
+    candidates: Candidates,
+    criterion: str,
+    search: str,
+    chosen: int,
+    steps: list[Step],
+    budget: Budget | None,
+) -> Selection:
+    limit = float(budget.limit) if budget else None
+    return Selection(criterion, chosen, steps, search, candidates.stacked, limit)
