@@ -40,6 +40,7 @@ class Intake:
         self.window = LabelWindow(settings.trainer, on_evict=self._left_out.add)
         self.next_offsets: dict[tuple[str, int], int] = {}
         self.checked: dict[int, int] = {}
+        self.dead_letters = 0
 
     @property
     def label_offsets(self) -> dict[int, int]:
@@ -164,6 +165,7 @@ class Intake:
                 record.offset,
                 detail,
             )
+        self.dead_letters += len(problems)
         for _, reason, _ in problems:
             self._metrics.dead.labels(reason).inc()
         self.checked[partition] = max(checked, records[-1].offset + 1)

@@ -1,6 +1,7 @@
 """The trainer's one thread of work: it takes batches, and between them sees to retraining."""
 
 import logging
+import math
 import queue
 import threading
 import time
@@ -28,6 +29,7 @@ from stream.settings import Settings
 log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
+_STATUS_SECONDS = 3
 _RETRY_SECONDS = 2
 _RECHECK_ENDS_SECONDS = 10
 # Longer than a rebalance takes, so that another trainer's joining does not cost a fit.
@@ -60,6 +62,8 @@ class Work:
         self._ends: dict[tuple[str, int], int] = {}
         self._rebalances: int | None = None
         self._next_tick = self._ends_checked = self._last_assigned = 0.0
+        self._status_written = -math.inf
+        self._dead_letters_reported = 0
 
     def run(self, membership: Membership) -> None:
         """Work until `stopping` is set, waiting for a broker that goes away."""
@@ -167,12 +171,20 @@ class Work:
             member_accuracy=self._accuracy.members,
             checked=dict(self._intake.checked),
         )
-        last = self._store.catalog.status
-        if (
-            not last
-            or msgspec.structs.replace(last, at=status.at) != status
-            or records.seconds_since(last.at) >= records.STATUS_HEARTBEAT
-        ):
+        if self._is_worth_writing(status):
             self._store.write({records.STATUS: status})
+            self._status_written = time.monotonic()
+            self._dead_letters_reported = self._intake.dead_letters
         self._metrics.status = status
         self._metrics.decision = next(reversed(self._store.catalog.decisions), None)
+
+    def _is_worth_writing(self, status: records.TrainerStatus) -> bool:
+        """Every scorer that starts reads all that compaction has left, so counts are rationed."""
+        last, age = self._store.catalog.status, time.monotonic() - self._status_written
+        return (
+            not last
+            or last.state != status.state
+            or self._dead_letters_reported != self._intake.dead_letters
+            or age >= records.STATUS_HEARTBEAT
+            or (age >= _STATUS_SECONDS and msgspec.structs.replace(last, at=status.at) != status)
+        )
