@@ -1,0 +1,38 @@
+# Build from the repository's root: docker build -f deploy/Dockerfile .
+FROM python:3.11.14-slim-bookworm AS base
+ENV PATH=/opt/polarity/bin:$PATH PYTHONUNBUFFERED=1
+
+FROM base AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+WORKDIR /src
+
+# The dependencies have a layer of their own, which a change to the source leaves cached.
+COPY pyproject.toml constraints.txt ./
+RUN python -m venv /opt/polarity \
+ && python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb'))['project']['dependencies'], sep='\n')" > requirements.txt \
+ && /opt/polarity/bin/pip install --constraint constraints.txt --requirement requirements.txt
+
+COPY LICENSE README.md ./
+COPY ensemble ensemble
+COPY stream stream
+RUN /opt/polarity/bin/pip install --no-deps .
+
+# numba drops a cached function when its source file's time changes at all, and an image layer
+# keeps only whole seconds. So cut the times to whole seconds before anything is compiled.
+RUN find /opt/polarity/lib/python*/site-packages/ensemble /opt/polarity/lib/python*/site-packages/stream \
+      -name '*.py' -exec touch -d "@$(date +%s)" {} + \
+ && python -m compileall -q /opt/polarity/lib/python*/site-packages/ensemble /opt/polarity/lib/python*/site-packages/stream
+
+FROM base
+RUN useradd --uid 10001 --user-group --create-home polarity \
+ && install -d -o polarity -g polarity /var/lib/polarity /var/cache/polarity
+COPY --from=build /opt/polarity /opt/polarity
+WORKDIR /app
+COPY --chown=polarity:polarity deploy/image/ ./
+USER 10001:10001
+
+# It stays writable, because a processor unlike the builder's needs its own compiled code.
+ENV NUMBA_CACHE_DIR=/var/cache/polarity
+RUN python warm.py
+
+CMD ["polarity", "--help"]

@@ -1,0 +1,106 @@
+# Is every post getting through? thresholds.yml has the levels.
+groups:
+  - name: pipeline
+    rules:
+      - record: job:polarity_lag_records:sum
+        expr: sum by (job) (polarity_consumer_lag_records) or sum by (job) (polarity_web_lag_records)
+
+      # A stopped container leaves DNS, and so has no `up` at all.
+      - alert: PartDown
+        expr: |
+          up{job=~"scorer|trainer|ingest|web|alertmanager|grafana"} == 0
+          or absent(up{job="scorer"})
+          or absent(up{job="trainer"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.job }}{{ with $labels.instance }} at {{ . }}{{ end }} has been down for 2 minutes.
+
+      - alert: KafkaUnreachable
+        expr: max by (job) (polarity_consumer_ready) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No {{ $labels.job }} has been able to use Kafka for 2 minutes.
+
+      - alert: PageNotUpdating
+        expr: polarity_web_feed_up == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The page at {{ $labels.instance }} has been unable to store posts for 5 minutes.
+
+      - alert: LagHigh
+        expr: job:polarity_lag_records:sum > scalar(polarity_threshold:lag_records)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            {{ $labels.job }} has been behind for 5 minutes, now by {{ printf "%.0f" $value }} records.
+
+      # A quiet brand may take days to reach LagHigh's level.
+      - alert: ScorerStalled
+        expr: |
+          sum by (job, instance) (polarity_consumer_lag_records{job="scorer"}) > 0
+          and increase(polarity_raw_records_total[2m]) == 0
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            The scorer at {{ $labels.instance }} has finished nothing for 5 minutes, with
+            {{ printf "%.0f" $value }} records waiting.
+
+      - alert: LatencyHigh
+        expr: |
+          histogram_quantile(0.95, sum by (le) (rate(polarity_end_to_end_latency_seconds_bucket{mode="live"}[5m])))
+          > scalar(polarity_threshold:latency_seconds)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Live posts have been slow for 10 minutes: one in twenty waits over
+            {{ humanizeDuration $value }} for its score.
+
+      - alert: DeadLetters
+        expr: |
+          sum by (job, reason) (
+            increase(polarity_dead_letters_total[15m]) or increase(polarity_labels_dead_total[15m])
+          ) > scalar(polarity_threshold:dead_letters)
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The {{ $labels.job }} set aside {{ printf "%.0f" $value }} record(s) as
+            {{ $labels.reason }} in the last 15 minutes.
+
+  - name: sources
+    rules:
+      # Looking back a day also catches a source whose container has stopped.
+      - alert: SourceDisconnected
+        expr: |
+          max by (source) (max_over_time(polarity_source_connected[1d]))
+          unless max by (source) (polarity_source_connected) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.source }} has been disconnected or stopped for 5 minutes."
+
+      - alert: SourceSilent
+        expr: |
+          time() - max by (source) (polarity_source_last_event_timestamp_seconds{source="bluesky"})
+            > scalar(polarity_threshold:firehose_silence_seconds)
+          or time() - max by (source) (polarity_source_last_event_timestamp_seconds)
+            > scalar(polarity_threshold:stream_silence_seconds)
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.source }} has sent nothing for {{ humanizeDuration $value }}."
+
+      # This one also covers your own producers, which export nothing.
+      - alert: LivePostsStopped
+        expr: |
+          sum(increase(polarity_posts_scored_total{mode="live"}[1d])) >= scalar(polarity_threshold:steady_posts_per_day)
+          and sum(increase(polarity_posts_scored_total{mode="live"}[1h])) == 0
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            No live post has been scored for an hour, after {{ printf "%.0f" $value }} in the last day.
