@@ -15,6 +15,7 @@ from ensemble.text.ragged import Ragged
 
 # A class that gets no vote is unlikely, not impossible, and calibration could not undo a log of 0.
 _UNCAST_VOTES = 0.1
+_CACHE_LINE = 64
 
 
 class Vocabulary:
@@ -64,14 +65,21 @@ def network_probabilities(
 def _logits(network: Weights, inputs: np.ndarray, texts: Ragged) -> np.ndarray:
     count, (directions, cells, classes) = len(texts.starts) - 1, network.outputs.shape
     from_input = np.empty((len(inputs), GATES * cells), np.float32)
-    scratch = np.empty(GATES * cells, np.float32), np.empty(cells, np.float32)
+    scratch = _aligned(np.zeros(GATES * cells)), _aligned(np.zeros(cells))
     outputs = np.empty((count, cells), np.float32)
     parts = np.empty((directions, count, classes), np.float32)
     for way in range(directions):
         lstm_kernels.project(inputs, network.inputs[way], network.gate_bias[way], from_input)
-        lstm_kernels.last_outputs(
-            *texts, way == 1, from_input, network.recurrent[way], *scratch, outputs
-        )
+        recurrent = _aligned(network.recurrent[way])
+        lstm_kernels.last_outputs(*texts, way == 1, from_input, recurrent, *scratch, outputs)
         bias = network.output_bias * np.float32(1 / directions)
         lstm_kernels.project(outputs, network.outputs[way], bias, parts[way])
     return parts.sum(axis=0, dtype=float)
+
+
+def _aligned(array: np.ndarray) -> np.ndarray:
+    """A single-precision copy that starts a cache line, so that no wide load straddles two."""
+    room = np.empty(4 * array.size + _CACHE_LINE, np.uint8)
+    copy = np.ndarray(array.shape, np.float32, room, -room.ctypes.data % _CACHE_LINE)
+    copy[...] = array
+    return copy

@@ -19,10 +19,9 @@ try:
 except ImportError:
     raise MissingExtraError("Training an LSTM", "lstm") from None
 
-_USUAL_EPOCHS = 10
-# A small set needs more passes, or the optimiser would stop before it has learnt anything.
-_FEWEST_UPDATES = 200
-_MOST_EPOCHS = 60
+# A small set needs more passes to learn anything, and a large one is learnt in fewer.
+_FEWEST_EPOCHS, _USUAL_EPOCHS, _MOST_EPOCHS = 3, 10, 60
+_FEWEST_UPDATES, _MOST_UPDATES = 200, 3000
 
 # One level of a stored vector. A power of two, so that folding it into the weights is exact.
 _LEVEL = 1 / 8
@@ -32,7 +31,7 @@ _OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
 
 @dataclass(frozen=True)
 class Design:
-    """A network's shape and schedule. Size and rates were chosen on SST-5's development set.
+    """A network's shape and schedule. It is small so that a bag trains on a CPU in minutes.
 
     Attributes:
         epochs: passes over the sample, all of which are made: there is no early stopping.
@@ -46,7 +45,7 @@ class Design:
     epochs: int | None = None
     cells: int = 32
     learning_rate: float = 0.01
-    dropout: float = 0.1
+    dropout: float = 0.15
 
 
 def train_network(
@@ -61,9 +60,7 @@ def train_network(
     """Fit a network on texts given as rows of `levels`, the vectors, which stay as they are."""
     steps, dimensions = lane_length(texts.lengths), levels.shape[1]
     batches = max(1, np.minimum(texts.lengths, steps).sum() / (steps * LANES))
-    epochs = design.epochs or min(
-        _MOST_EPOCHS, max(_USUAL_EPOCHS, math.ceil(_FEWEST_UPDATES / batches))
-    )
+    epochs = design.epochs or _suitable_epochs(batches)
     weights = weights * (batches / weights.sum())
     vectors = jnp.asarray(levels.astype(np.float32) * _LEVEL)
     network = _initial_weights(design, dimensions, random)
@@ -80,6 +77,11 @@ def train_network(
         network = jax.block_until_ready(network)
     trained = Weights(*map(np.asarray, network))
     return trained._replace(inputs=trained.inputs * np.float32(_LEVEL))
+
+
+def _suitable_epochs(batches: float) -> int:
+    epochs = np.clip(_USUAL_EPOCHS, _FEWEST_UPDATES / batches, _MOST_UPDATES / batches)
+    return math.ceil(np.clip(epochs, _FEWEST_EPOCHS, _MOST_EPOCHS))
 
 
 def logits(network: Weights, inputs: Any, continues: Any) -> Any:
