@@ -57,16 +57,22 @@ def whole_number(query: Query, name: str, most: int) -> int | None:
 def _period(sql: sqlite3.Connection, query: Query) -> tuple[str, Period]:
     now = time.time()
     if query.get("from") or query.get("to"):
-        start, end = rows.seconds(query.get("from")), rows.seconds(query.get("to"))
-        if start is None or end is None or start >= end:
-            raise InputError(
-                "from and to must both be ISO 8601 times, such as 2030-01-31T12:00:00Z, "
-                "and from must be the earlier."
-            )
-        return "custom", periods.between(start, end)
+        return "custom", _between(query.get("from"), query.get("to"))
     name = query.get("period") or periods.fitting(sql, now)
+    if name.count("/") == 1:
+        return "custom", _between(*name.split("/"))
     if name == "all":
         return name, periods.everything(sql, now)
     if name not in periods.RECENT:
-        raise InputError(f"period must be one of {', '.join(periods.RECENT)} or all.")
+        raise InputError(f"period must be one of {', '.join(periods.RECENT)}, all or FROM/TO.")
     return name, periods.recent(name, now)
+
+
+def _between(first: str | None, last: str | None) -> Period:
+    start, end = rows.seconds(first), rows.seconds(last)
+    if start is None or end is None or start >= end:
+        raise InputError(
+            "from and to must both be ISO 8601 times, such as 2030-01-31T12:00:00Z, "
+            "and from must be the earlier."
+        )
+    return periods.between(start, end)

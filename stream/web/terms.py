@@ -48,6 +48,8 @@ def standing_out(sql: sqlite3.Connection, selection: Selection, brands: Brands) 
     """Rank words by a two-proportion z score. With nothing to compare, rank them by use."""
     chance = random.Random(0)  # The same question gets the same answer.
     chosen = posts.sample(sql, selection, _SAMPLE, chance)
+    if len(chosen) < 2:
+        return []
     others = _comparison(sql, selection, chance)
     here = _count(brands, (each.post.text for each in chosen))
     usual = _count(brands, (each.post.text for each in others))

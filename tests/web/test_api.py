@@ -11,16 +11,18 @@ TWO_BRANDS = {"Rivalco": "negative", "Acme": "positive"}
 COMPARISON = "Rivalco is awful, but Acme is great"
 
 
-def test_pages_of_posts_cover_each_once(site):
+@pytest.mark.parametrize("search", ["", "fine"])
+def test_pages_of_posts_cover_each_once(site, search):
+    brand = f"Paged{search}"
     publish(
-        site, *(scored(f"page-{n}", ago=n // 3, brands={"Paged": "neutral"}) for n in range(25))
+        site, *(scored(f"{brand}{n}", ago=n // 3, brands={brand: "neutral"}) for n in range(25))
     )
     seen, before = [], ""
     while before is not None:
-        answer = site.get("posts", brand="Paged", limit=10, before=before)
+        answer = site.get("posts", brand=brand, q=search, limit=10, before=before)
         seen += [post["id"] for post in answer["posts"]]
         before = answer["next"]
-    assert (answer["total"], sorted(seen)) == (25, sorted(f"page-{n}" for n in range(25)))
+    assert (answer["total"], sorted(seen)) == (25, sorted(f"{brand}{n}" for n in range(25)))
 
 
 def test_a_brand_without_traffic_has_no_figures(site):
@@ -147,7 +149,7 @@ def test_junk_on_the_topics_is_counted_and_passed_over(site):
     junk = [b"\xff", b"[" * 5000, b"{}", ("key", None), scored("x", received_at="soon")]
     produce(site.kafka, site.topics.scored, junk)
     produce(site.kafka, site.topics.labeled, [("key", b"\xff"), (b"\xff", None)])
-    produce(site.kafka, site.topics.deleted, [b"no key"])
+    produce(site.kafka, site.topics.deleted, [(b"\xff", b"the key is no id")])
     publish(site, scored("after-junk"))
     name = "polarity_web_unreadable_records_total"
     site.command.wait_until(lambda: scrape(site.port).total(name) == 8)

@@ -15,23 +15,28 @@ TOKEN = "a-token-for-this-test"
 
 def test_from_a_spike_to_its_posts_and_back(site, tab):
     calm = [scored(f"c{n}", "on time", ago=60 * n, brands={"Spiky": "neutral"}) for n in range(58)]
-    bar = (time.time() - 900) // 30 * 30
+    moment = time.time() - 900
     angry = {"Spiky": "negative"}
     spike = [
-        scored(f"s{n}", "outage again", "negative", at=bar + 1, brands=angry) for n in range(20)
+        scored(f"s{n}", "outage again", "negative", at=moment, brands=angry) for n in range(20)
     ]
     publish(site, *calm, *spike)
     tab.goto(f"{site.url}?brand=Spiky&period=1h")
     expect(tab.locator(".figure").nth(2)).to_contain_text("25.6%")
 
-    plot = tab.locator(".u-over").first
-    start = site.get("overview", period="1h")["period"]["from"]
-    index = next(n for n in range(120) if iso(bar - 30 * n) == start)
-    plot.click(position={"x": plot.bounding_box()["width"] * (index + 0.5) / 120, "y": 100})
-    expect(tab).to_have_url(re.compile("from="))
+    box = tab.locator(".u-over").first.bounding_box()
+    tab.mouse.move(box["x"] + box["width"] * 0.65, box["y"] + 100)
+    tab.mouse.down()
+    tab.mouse.move(box["x"] + box["width"] * 0.85, box["y"] + 100, steps=3)
+    tab.mouse.up()
+    expect(tab.locator(".total")).to_have_text(re.compile("^3[1-3]$"))  # The spike and 12 minutes.
+    tab.mouse.click(box["x"] + box["width"] * 0.3, box["y"] + 100)
+    expect(tab.locator(".total")).to_have_text(re.compile("^[01]$"))
+    tab.go_back()
     tab.go_back()
     expect(tab.locator(".total")).to_have_text("78")
 
+    tab.mouse.move(0, 0)
     tab.keyboard.press("c")
     tab.keyboard.press("Enter")
     tab.get_by_role("group", name="Label", exact=True).get_by_text("Negative").click()
@@ -46,6 +51,11 @@ def test_from_a_spike_to_its_posts_and_back(site, tab):
     tab.keyboard.type("nothing here\n")
     tab.get_by_text("Clear the filters").click()
     expect(tab.locator(".total")).to_have_text("78")
+
+    for key in ("c", "Enter", "z"):
+        tab.keyboard.press(key)
+    expect(tab.locator(".chart-hint")).to_contain_text("Each bar is 10 seconds")
+    expect(tab.locator(".figure strong").first).to_have_text(re.compile("^2[01]$"))
 
 
 def test_correcting_by_keyboard_shows_saved_only_after_kafka(site, tab):

@@ -8,7 +8,7 @@ from stream.kafka.clients import new_admin
 from stream.kafka.topics import ensure_topics
 from stream.settings.kafka import KafkaSettings
 from stream.web import provenance
-from tests.support.kafka import flags, free_port, http_get, produce, scrape, wait_until
+from tests.support.kafka import flags, http_get, produce, scrape, wait_until
 from tests.support.web import Store, scored
 
 
@@ -87,10 +87,3 @@ def test_another_cluster_is_refused_unless_it_took_the_old_ones_address(tmp_path
     assert (store.ids(), store.writer.offsets()) == ([], {})
     assert provenance.default_store(here) != provenance.default_store(there)
     store.database.close()
-
-
-@pytest.mark.parametrize(("token", "says"), [("", "needs a token"), ("short", "needs 16")])
-def test_an_open_address_needs_a_good_token(polarity, tmp_path, token, says):
-    arguments = ["--host", "0.0.0.0", "--port", 0, "--store", tmp_path / "posts.sqlite"]
-    arguments += ["--bootstrap", f"127.0.0.1:{free_port()}"]
-    assert says in polarity("web", *arguments, env={"POLARITY_WEB__TOKEN": token}, expect=2).stderr

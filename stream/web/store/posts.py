@@ -14,7 +14,7 @@ from stream.web.store import rows
 from stream.web.store.rows import ALL_POSTS, KEY_BITS, Correction
 
 _SLICES = 8
-_KEYS_A_SLICE = 2000
+_POOL = 16_000
 
 _PIECE = re.compile(r'(-?)(?:"([^"]*)"?|(\S+))')
 _SEARCHABLE = re.compile(r"[^\W_]|[^\x00-\u20ff\ufe0f]")
@@ -92,11 +92,13 @@ def sample(
 ) -> list[StoredPost]:
     """About `size` random matches. Of very many, it draws on the latest in each slice of time."""
     length = selection.end - selection.start
-    edges = sorted({selection.start + length * index // _SLICES for index in range(_SLICES + 1)})
+    # For words that seldom meet, FTS5 walks on past a slice's edge, so a search is not sliced.
+    slices = 1 if selection.search else _SLICES
+    edges = sorted({selection.start + length * index // slices for index in range(slices + 1)})
     pool = [
         key
         for start, end in pairwise(edges)
-        for key in keys(sql, replace(selection, start=start, end=end), _KEYS_A_SLICE)
+        for key in keys(sql, replace(selection, start=start, end=end), _POOL // slices)
     ]
     if not unlabelled:
         return fetch(sql, chance.sample(pool, min(size, len(pool))))

@@ -23,7 +23,6 @@ def status(page: Page, query: Query) -> dict[str, Any]:
         "lag": page.feed.lag,
         "ready": page.not_ready() is None,
         "problem": page.feed.problem,
-        "prefix": page.settings.kafka.prefix,
     }
 
 

@@ -41,7 +41,9 @@ def listing(page: Page, query: Query) -> dict[str, Any]:
             figures = tallies.total(sql, question.period, selection.brand)
             total = getattr(figures, "posts" if selection.side is None else SIDES[selection.side])
         exact = len(keys) <= _MOST_COUNTED
-        if before:
+        if before and searching and exact:
+            keys = [key for key in keys if key < before]
+        elif before:
             keys = posts.keys(sql, selection, limit + 1, before)
         found = posts.fetch(sql, keys[:limit])
     return {

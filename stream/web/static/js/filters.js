@@ -26,6 +26,9 @@ export function showFilters(news) {
   fill(byId("period"), segments(choices, currentPeriod(), choosePeriod));
 }
 
+/** Make the time chosen in the chart the whole period. */
+export const zoomIn = () => state.from && choosePeriod(`${state.from}/${state.to}`);
+
 export function stepPeriod(by) {
   const next = PERIODS[PERIODS.indexOf(currentPeriod()) + by];
   if (next) choosePeriod(next);

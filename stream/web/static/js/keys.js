@@ -9,6 +9,7 @@ const LIST = [
   ["Shorter or longer period", "[", "]"],
   ["Go to the chart", "c"],
   ["On the chart: move, then pick a bar", "←", "→", "Enter"],
+  ["Zoom in on the chosen time", "z"],
   ["Search the posts", "/"],
   ["Next or previous post", "j", "k"],
   ["Open the post", "Enter"],

@@ -3,6 +3,7 @@
 import { follow, go, link, query, state } from "./address.js";
 import { get, loader } from "./api.js";
 import { fill, h } from "./dom.js";
+import { zoomIn } from "./filters.js";
 import { count, percent, range, words } from "./format.js";
 import { labelKeys, labeller } from "./labeller.js";
 import { byline, postText, verdicts } from "./post.js";
@@ -24,6 +25,7 @@ const sides = h("div.segments", { role: "group", "aria-label": "Label" });
 const download = h("a.button", { download: "posts.csv" }, "Export CSV");
 const total = h("span.total");
 const chosenTime = h("span");
+const zoom = h("button.chip", { onclick: zoomIn }, "Zoom in");
 const news = h("button.chip", { hidden: true, onclick: () => load() }, "Show new posts");
 const rows = h("ol.posts");
 const below = h("div", loading(8));
@@ -31,7 +33,7 @@ const terms = h("div", loading());
 
 export const postCard = card(
   ["Posts", total],
-  [news, chosenTime],
+  [news, zoom, chosenTime],
   h("div.toolbar", search, sides, download),
   rows,
   below,
@@ -65,6 +67,7 @@ export function load() {
   download.href = `api/posts.csv${query(filters())}`;
   const clear = { onclick: () => go({ from: "", to: "" }), title: "Show the whole period (Esc)" };
   fill(chosenTime, state.from && h("button.chip", clear, range(state.from, state.to), " ×"));
+  zoom.hidden = !state.from;
   rows.ariaBusy = "true";
   askPosts({ ...filters(), limit: PAGE });
   askTerms(filters());
@@ -182,10 +185,7 @@ function showTerms({ terms: found }) {
       h("span.number", percent(share)),
       h("small", usual_share != null && `usually ${percent(usual_share)}`),
     );
-  const calm = empty(
-    "Nothing stands out",
-    "These posts use the usual words. Try a spike in the chart.",
-  );
+  const calm = empty("Nothing stands out", "No word is much more common here than usual.");
   fill(terms, found.length ? h("div.terms", found.map(line)) : calm);
 }
 

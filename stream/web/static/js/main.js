@@ -37,7 +37,7 @@ function show(changed) {
   byId("filters").hidden = view() === model;
   showFilters({ brands: status.brands });
   if (changed.includes("view")) byId("view").replaceChildren(view().element);
-  view().load(changed, status);
+  view().load(changed);
   syncDrawer();
 }
 

@@ -4,7 +4,7 @@ import { follow, go, link, state } from "./address.js";
 import { loader } from "./api.js";
 import { chart, drawChart } from "./chart.js";
 import { fill, h } from "./dom.js";
-import { showFilters } from "./filters.js";
+import { showFilters, zoomIn } from "./filters.js";
 import {
   NONE,
   count,
@@ -48,8 +48,6 @@ export const element = h(
 
 export const title = (status) => state.brand || (status.brands.length ? "All brands" : "All posts");
 
-let prefix = "";
-
 const ask = loader("overview", show, (error) => {
   plot.hidden = true;
   fill(figures);
@@ -61,8 +59,7 @@ const ask = loader("overview", show, (error) => {
 });
 const scope = () => ({ brand: state.brand, period: state.period });
 
-export function load(changed, status) {
-  prefix = status.prefix;
+export function load(changed) {
   if (changed.some((name) => ["view", "brand", "period"].includes(name))) ask(scope());
   else drawChart();
   if (changed.some((name) => name !== "post")) list.load();
@@ -83,17 +80,18 @@ export function refresh() {
 export const keys = () => ({
   ...list.keys(),
   c: () => chart.focus(),
+  z: zoomIn,
   Escape: () => go({ from: "", to: "" }),
 });
 
 function show(overview) {
-  const { period, current, previous, stored } = overview;
+  const { period, current, stored } = overview;
   showFilters({ period: period.name });
   fill(figures, headline(overview));
   fill(span, range(period.from, period.to));
   plot.hidden = !current.posts;
   fill(absence, !current.posts && nothing(overview));
-  const older = !previous.posts && stored && seconds(stored.from) < seconds(period.from);
+  const older = stored && seconds(stored.from) < seconds(period.from);
   fill(
     hint,
     `Each bar is ${duration(period.step)}. Click or drag to read the posts. `,
@@ -110,10 +108,14 @@ function showAll(text) {
 
 function nothing({ stored, period }) {
   if (!stored) {
-    const command = `polarity replay FILE${prefix === "polarity" ? "" : ` --prefix ${prefix}`}`;
     return empty(
       "No posts yet",
-      ["Start ", h("code", "polarity scorer"), ", then send it posts with ", h("code", command)],
+      [
+        "Start ",
+        h("code", "polarity scorer"),
+        ", then send it posts with ",
+        h("code", "polarity replay"),
+      ],
       [" or ", h("code", "polarity ingest bluesky"), ". They appear here within seconds."],
     );
   }

@@ -34,7 +34,7 @@ function progress(trainer) {
       labels_needed ? new_labels / (new_labels + labels_needed) : 1,
       state === "failed" ? "negative" : "accent",
     ),
-    h("p", detail),
+    state !== "collecting" && h("p", detail),
     h("p.note", `${count(new_labels)} new since the last fit, ${count(labels)} in all.`),
   ];
 }

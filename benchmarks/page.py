@@ -1,0 +1,168 @@
+"""How fast the page answers with a million real tweets in its store, through its HTTP routes.
+
+The tweets are scored by the starter with 200 brands. Nine in ten are spread over 29 days, and the
+rest make a spike in the last ten minutes.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import urlencode
+
+import msgspec
+
+import ensemble
+from benchmarks.streaming import corpus
+from benchmarks.streaming.workers import Bench, get, note, wait_until_ready
+from stream.kafka.local.broker import LocalBroker, free_port
+from stream.posts.brands import Brands
+from stream.posts.messages import Post
+from stream.posts.scoring import score_posts
+from stream.settings import load_settings
+from stream.web.store.database import Database
+from stream.web.store.writer import Batch, Writer
+from stream.web.views.overview import iso_time
+
+POSTS = 1_000_000
+_BRANDS = 200
+_BATCH = 5000
+_REPEATS = 7
+_SPREAD_SECONDS, _SPIKE_SECONDS = 29 * 86400, 600
+
+
+def run(posts=POSTS, bootstrap=None, store=None) -> dict:
+    """Milliseconds for each request. `store` keeps the file, and reuses it when it is there."""
+    with ExitStack() as running:
+        folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="polarity-")))
+        config = folder / "settings.toml"
+        config.write_text(corpus.brand_rules(_BRANDS))
+        path = (store or folder / "posts.sqlite").resolve()
+        built = {} if path.exists() else _build(path, config, posts)
+
+        bootstrap = bootstrap or running.enter_context(LocalBroker(folder / "kafka")).bootstrap
+        bench = running.enter_context(Bench(bootstrap, folder, core=None))
+        settings, _ = bench.fresh()
+        _forget_topics(path)
+        port = free_port()
+        arguments = ["--port", port, "--store", path, "--config", config]
+        page = running.enter_context(bench.polarity("web", settings, *arguments, pinned=False))
+        wait_until_ready(page, port)
+
+        timings = {name: _time(page, port, route) for name, route in _requests(port).items()}
+        slowest = max(timings, key=lambda name: timings[name]["median_ms"])
+        return {
+            "cores": len(os.sched_getaffinity(0)),
+            "posts": _ask(port, "status")["posts"],
+            "store_mb": round(path.stat().st_size / 1e6),
+            "memory_mb": round(page.memory_info().rss / 1e6),
+            **built,
+            "slowest": {"request": slowest, **timings[slowest]},
+            "requests": timings,
+        }
+
+
+def _build(path, config, count):
+    note(f"Storing {count:,} posts")
+    tweets = [msgspec.json.decode(corpus.post(n)[1], type=Post) for n in range(len(corpus.texts()))]
+    brands = Brands(load_settings(config).brands)
+    scored = score_posts(ensemble.load(), brands, tweets, [""] * len(tweets)).messages
+    now, spread = time.time(), count * 9 // 10
+
+    def entry(number):
+        if number < spread:
+            received = now - _SPIKE_SECONDS - _SPREAD_SECONDS * (1 - number / spread)
+        else:
+            received = now - _SPIKE_SECONDS * (count - number) / (count - spread)
+        fields = {"id": _post_id(number), "received_at": iso_time(int(received))}
+        return msgspec.structs.replace(scored[number % len(scored)], **fields), received
+
+    database = Database(path)
+    writer = Writer(database.writing, retention_days=30)
+    seconds = 0
+    for start in range(0, count, _BATCH):
+        batch = Batch([entry(number) for number in range(start, min(count, start + _BATCH))])
+        started = time.thread_time()
+        writer.apply(batch)
+        seconds += time.thread_time() - started
+    writer.apply(Batch(deletes={_post_id(0): now}))
+    started = time.thread_time()
+    writer.scrub()
+    scrub = time.thread_time() - started
+    database.close()
+    return {"stored_per_cpu_second": round(count / seconds), "scrub_cpu_seconds": round(scrub, 1)}
+
+
+def _post_id(number):
+    return str(1_900_000_000_000_000_000 + number)
+
+
+def _forget_topics(path):
+    """A kept store meets new topics on every run, which it would otherwise refuse."""
+    database = Database(path)
+    database.writing.execute("DELETE FROM facts")
+    database.close()
+
+
+def _requests(port):
+    overview = _ask(port, "overview?period=30d")
+    sizes = Counter({each["name"]: each["current"]["posts"] for each in overview["brands"]})
+    (common, _), *_, (rare, _) = (+sizes).most_common()
+    spike = max(overview["bars"], key=lambda bar: bar["posts"])["from"]
+    old = {"from": overview["bars"][10]["from"], "to": overview["bars"][11]["from"]}
+    selections = {
+        "everything": {},
+        "the spike": {"from": spike, "to": overview["period"]["to"], "label": "negative"},
+        "common brand, negative": {"brand": common, "label": "negative"},
+        "rare brand": {"brand": rare},
+        "common word": {"q": "the"},
+        "rare brand, common word": {"brand": rare, "q": "the"},
+        "common brand, rare word": {"brand": common, "q": "zebra"},
+        "old bar, common word": {**old, "q": "the"},
+        "common words that never meet": {"q": "the to a i you user for of in is and united"},
+        "phrase of common words that never occurs": {"q": '"the to the to"'},
+        "common word, excluded": {"q": "the -the"},
+    }
+    requests = {"status": "status", "model": "model", "one post": f"post?id={_post_id(1)}"}
+    for period in ("15m", "1h", "6h", "24h", "7d", "30d", "all"):
+        requests[f"overview: {period}"] = f"overview?period={period}"
+    for name, selection in selections.items():
+        query = urlencode({"period": "30d", **selection})
+        requests |= {f"posts: {name}": f"posts?{query}", f"terms: {name}": f"terms?{query}"}
+    for name, brand in {"everything": "", "rare brand": rare}.items():
+        requests[f"review: {name}"] = f"review?period=30d&brand={brand}"
+    return requests
+
+
+def _time(page, port, route):
+    """The first answer counts like the rest. The server's CPU time is steadier on a busy host."""
+    cpu = sum(page.cpu_times()[:2])
+    times = []
+    for _ in range(_REPEATS):
+        started = time.perf_counter()
+        _ask(port, route)
+        times.append(1000 * (time.perf_counter() - started))
+    return {
+        "median_ms": round(statistics.median(times), 1),
+        "worst_ms": round(max(times), 1),
+        "cpu_ms": round(1000 * (sum(page.cpu_times()[:2]) - cpu) / _REPEATS, 1),
+    }
+
+
+def _ask(port, route):
+    if (answer := get(port, f"/api/{route}")) is None:
+        raise RuntimeError(f"The page did not answer /api/{route}")
+    return json.loads(answer)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m benchmarks.page", description=__doc__)
+    parser.add_argument("--posts", type=int, default=POSTS)
+    parser.add_argument("--bootstrap", metavar="HOST:PORT", help="Use a broker that is running.")
+    parser.add_argument("--store", type=Path, help="Keep the store here, and reuse it that day.")
+    print(json.dumps(run(**vars(parser.parse_args())), indent=2))
