@@ -36,16 +36,15 @@ class BagOptions:
             raise InputError(
                 f"There is no bag rule {self.rule!r}. Choose from: {', '.join(get_args(BagRule))}."
             )
-        if self.vectors is not None and not (
-            Path(self.vectors).exists() or is_hub_name(self.vectors)
-        ):
+        source = self.vectors
+        if source is not None and not (source and (Path(source).exists() or _is_hub_name(source))):
             raise InputError(
                 f"There are no vectors at {self.vectors}. Give a file in GloVe's format, an "
                 "encoder's folder, or its name on Hugging Face as OWNER/NAME."
             )
 
 
-def is_hub_name(source: str | os.PathLike[str]) -> bool:
+def _is_hub_name(source: str | os.PathLike[str]) -> bool:
     """Whether this reads as OWNER/NAME. A mistyped path should not be sent to the hub."""
     owner, _, name = os.fspath(source).partition("/")
     looks_like_a_file = Path(name).suffix in (".txt", ".vec", ".gz", ".bz2", ".xz", ".zip", ".bin")

@@ -1,0 +1,48 @@
+import argparse
+import json
+from pathlib import Path
+
+from benchmarks import lstm
+from ensemble.errors import InputError
+from ensemble.members.recurrent.options import NETWORK_MEMBERS
+from stream.cli.display import progress_bar
+
+PARTS = ("curves", "vectors", "tweets")
+ENCODER = "google-bert/bert-base-uncased"
+
+parser = argparse.ArgumentParser("python -m benchmarks.lstm", description=lstm.__doc__)
+parser.add_argument("--only", action="append", choices=PARTS, help="Run just this part.")
+parser.add_argument("--size", type=int, default=50, help="The largest bag of the curves.")
+parser.add_argument("--vectors", metavar="SOURCE", help="In place of the bundled vectors.")
+parser.add_argument("--kind", choices=NETWORK_MEMBERS, default="lstm", help="The bag for tweets.")
+parser.add_argument("--plot", type=Path, metavar="FILE.png", help="Draw the curves.")
+parser.add_argument(
+    "--checkpoints",
+    type=Path,
+    default=Path("build/lstm"),
+    metavar="DIR",
+    help="Where a stopped run resumes from (default: %(default)s).",
+)
+arguments = parser.parse_args()
+parts, figures = arguments.only or PARTS, {}
+try:
+    from benchmarks.lstm import sst, tweets
+
+    if arguments.plot:
+        from benchmarks.lstm.plot import draw  # before the long part, in case it is missing
+    if not sst.DATA.is_dir():
+        raise InputError(f"The data sets are not in {sst.DATA}. See docs/lstm.md.")
+    with progress_bar() as progress:
+        settings = arguments.vectors, arguments.checkpoints, progress
+        if "curves" in parts:
+            figures["curves"] = sst.curves(arguments.size, *settings)
+            if arguments.plot:
+                draw(figures["curves"], arguments.plot)
+        if "vectors" in parts:
+            glove = sst.DATA / "glove" / "glove.6B.50d.subset.txt.gz"
+            figures["vectors"] = sst.compare_vectors([arguments.vectors, glove, ENCODER], progress)
+        if "tweets" in parts:
+            figures["tweets"] = tweets.with_and_without(arguments.kind, *settings)
+except InputError as error:
+    parser.error(str(error))
+print(json.dumps(figures, indent=2))
