@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from ensemble.adaptation import adapt
     from ensemble.estimator import BMAClassifier
     from ensemble.evaluation.metrics import evaluate
+    from ensemble.evaluation.study.comparison import compare
     from ensemble.model import Model, load
     from ensemble.text.lexicon import read_word_lists
 
@@ -26,6 +27,7 @@ __all__ = [
     "ModelFileError",
     "NotEnoughLabelsError",
     "adapt",
+    "compare",
     "evaluate",
     "load",
     "read_word_lists",
@@ -36,6 +38,7 @@ _HOMES = {
     "BMAClassifier": "estimator",
     "Model": "model",
     "adapt": "adaptation",
+    "compare": "evaluation.study.comparison",
     "evaluate": "evaluation.metrics",
     "load": "model",
     "read_word_lists": "text.lexicon",

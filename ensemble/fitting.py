@@ -24,7 +24,7 @@ from ensemble.members.member import Member, MemberOptions
 from ensemble.progress import Progress, silent
 from ensemble.scoring.mixture import Mixture, WeightedMember
 from ensemble.storage.contents import Contents
-from ensemble.timing import measure_costs
+from ensemble.timing import ScoringTimer
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,10 @@ class Examples:
             sampled=self.sampled[rows],
             weights=self.weights[rows],
         )
+
+    def timer(self) -> ScoringTimer:
+        """What times the members that were fitted on these examples."""
+        return ScoringTimer(self.corpus.text, len(self.classes), self.specimens)
 
     def class_counts(self) -> list[int]:
         """The number of examples of each class."""
@@ -169,8 +173,7 @@ def fit_ensemble(recipe: Recipe, examples: Examples, progress: Progress = silent
         for name in recipe.members:
             progress(f"Timing {name}", len(forms), len(recipe.members))
             forms.append(final_form(name))
-        text, classes = examples.corpus.text, len(examples.classes)
-        budget = Budget(recipe.time_budget, measure_costs(forms, text, classes, examples.specimens))
+        budget = Budget(recipe.time_budget, examples.timer().costs(forms))
     scores = out_of_fold_scores(recipe, examples, folds, progress)
 
     progress("Selecting members", 0, 1)

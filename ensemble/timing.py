@@ -12,28 +12,36 @@ from ensemble.scoring.scorer import Scorer
 from ensemble.text.analyser import Analyser, TextSettings
 
 _BATCH = 1000
-_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 15
+_FEWEST_ROUNDS, _MOST_ROUNDS = 2, 7
 _ENOUGH_SECONDS = 1.0
 
 
-def measure_costs(
-    forms: Sequence[Form], text: TextSettings, classes: int, texts: Sequence[str]
-) -> Costs:
-    """Time the members on one batch, drawn evenly from the texts."""
-    batch = [texts[number * len(texts) // _BATCH] for number in range(_BATCH)]
+class ScoringTimer:
+    """Times fitted members on one batch, drawn evenly from some texts."""
 
-    def scoring(some: Sequence[Form]) -> Callable[[list[str]], Any]:
-        plain = Calibration(1.0, [0.0] * classes)
+    def __init__(self, text: TextSettings, classes: int, texts: Sequence[str]) -> None:
+        self._text, self._calibration = text, Calibration(1.0, [0.0] * classes)
+        self._batch = [texts[number * len(texts) // _BATCH] for number in range(_BATCH)]
+
+    def microseconds(self, forms: Sequence[Form]) -> float:
+        """The time of these members as one ensemble."""
+        return _least_times([self._scoring(forms)], self._batch)[0]
+
+    def costs(self, forms: Sequence[Form]) -> Costs:
+        """What it takes to estimate the time of any subset of these members."""
+        analyser = Analyser(self._text)
+        jobs = [lambda texts: list(analyser.chunks(texts)), self._scoring(forms)]
+        jobs += [self._scoring([form]) for form in forms]
+        reading, together, *alone = _least_times(jobs, self._batch)
+        return Costs.from_timings(reading, alone, together)
+
+    def _scoring(self, forms: Sequence[Form]) -> Callable[[list[str]], Any]:
+        plain, weight = self._calibration, 1 / len(forms)
         members = [
-            WeightedMember(name="", weight=1 / len(some), f1=0, calibration=plain, form=form)
-            for form in some
+            WeightedMember(name="", weight=weight, f1=0, calibration=plain, form=form)
+            for form in forms
         ]
-        return Scorer(text, [Mixture(members=members, calibration=plain)]).probabilities
-
-    analyser = Analyser(text)
-    jobs = [lambda some: list(analyser.chunks(some)), scoring(forms)]
-    reading, together, *alone = _least_times([*jobs, *(scoring([form]) for form in forms)], batch)
-    return Costs.from_timings(reading, alone, together)
+        return Scorer(self._text, [Mixture(members=members, calibration=plain)]).probabilities
 
 
 def _least_times(jobs: Sequence[Callable[[list[str]], Any]], batch: list[str]) -> list[float]:

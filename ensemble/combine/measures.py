@@ -4,6 +4,8 @@ import numpy as np
 
 from ensemble.members.forms import SMALLEST_PROBABILITY
 
+MEASURES = ("accuracy", "macro_precision", "macro_recall", "macro_f1")
+
 
 def log_of(probabilities: np.ndarray) -> np.ndarray:
     """Logarithms that stay finite."""
@@ -22,18 +24,19 @@ def confusion(targets: np.ndarray, predictions: np.ndarray, classes: int) -> np.
 
 
 def precision_recall_f1(counts: np.ndarray) -> np.ndarray:
-    """(3, classes) from a confusion matrix. What is undefined counts as zero."""
-    right, predicted, true = counts.diagonal(), counts.sum(axis=0), counts.sum(axis=1)
+    """(3, ..., classes) from confusion matrices. What is undefined counts as zero."""
+    right, predicted, true = counts.diagonal(0, -2, -1), counts.sum(axis=-2), counts.sum(axis=-1)
     return right / np.maximum([predicted, true, (predicted + true) / 2], 0.5)
+
+
+def confusion_scores(counts: np.ndarray) -> dict[str, np.ndarray]:
+    """The `MEASURES` of confusion matrices. Macro averages cover the classes that have texts."""
+    macro = precision_recall_f1(counts).mean(axis=-1, where=counts.any(axis=-1))
+    accuracy = counts.trace(0, -2, -1) / counts.sum(axis=(-2, -1))
+    return dict(zip(MEASURES, [accuracy, *macro], strict=True))
 
 
 def label_scores(targets: np.ndarray, predictions: np.ndarray, classes: int) -> dict[str, float]:
     """Accuracy, and macro averages over the classes that are among the targets."""
-    counts = confusion(targets, predictions, classes)
-    precision, recall, f1 = precision_recall_f1(counts)[:, counts.any(axis=1)].mean(axis=1)
-    return {
-        "accuracy": float(counts.trace() / counts.sum()),
-        "macro_precision": float(precision),
-        "macro_recall": float(recall),
-        "macro_f1": float(f1),
-    }
+    scores = confusion_scores(confusion(targets, predictions, classes))
+    return {measure: float(score) for measure, score in scores.items()}

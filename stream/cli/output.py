@@ -12,20 +12,20 @@ from ensemble.errors import InputError
 from stream.errors import ServiceError
 
 
-def check_writable(out: Path, inputs: Iterable[Path | None]) -> None:
-    """Refuse an `--out` that cannot be written or is also read, before any long work."""
+def check_writable(out: Path, inputs: Iterable[Path | None], flag: str = "--out") -> None:
+    """Refuse a path that cannot be written or is also read, before any long work."""
     try:
         if out.is_dir():
-            raise InputError(f"{out} is a folder. Give --out the name of a file.")
+            raise InputError(f"{out} is a folder. Give {flag} the name of a file.")
         if not out.exists():
             tempfile.TemporaryFile(dir=out.parent).close()
         elif any(path and path.exists() and path.samefile(out) for path in inputs):
-            raise InputError(f"{out} is also an input. Give --out another name.")
+            raise InputError(f"{out} is also an input. Give {flag} another name.")
         elif not os.access(out, os.W_OK):
-            raise InputError(f"{out} is read-only. Give --out another name.")
+            raise InputError(f"{out} is read-only. Give {flag} another name.")
     except OSError as error:
         raise InputError(
-            f"Cannot write {out}: {error.strerror}. Give --out a file in a folder that exists "
+            f"Cannot write {out}: {error.strerror}. Give {flag} a file in a folder that exists "
             "and that you can write to."
         ) from None
 

@@ -1,6 +1,5 @@
 """How commands read files: the flags that they share, and the reading of labelled posts."""
 
-import functools
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -11,6 +10,7 @@ import typer
 
 from ensemble.errors import InputError
 from stream.cli.display import messages, progress_bar
+from stream.cli.flags import with_flags
 from stream.posts.files import ReadOptions, read_posts
 from stream.posts.files.options import DateOrder, FileFormat
 from stream.posts.messages import Delete, Labeled
@@ -59,12 +59,12 @@ _LABEL_FLAGS = [
 
 def file_options(command: Callable[..., None]) -> Callable[..., None]:
     """Replace a command's `reading: ReadOptions` parameter with the flags that fill it."""
-    return _with_flags(command, _FILE_FLAGS + _LABEL_FLAGS)
+    return with_flags(command, "reading", _FILE_FLAGS + _LABEL_FLAGS, _read_options)
 
 
 def unlabeled_file_options(command: Callable[..., None]) -> Callable[..., None]:
     """Like `file_options`, for a command that never reads labels."""
-    return _with_flags(command, _FILE_FLAGS)
+    return with_flags(command, "reading", _FILE_FLAGS, _read_options)
 
 
 def report(message: str) -> None:
@@ -116,18 +116,5 @@ def in_classes(labels: list[str], classes: Sequence[str]) -> list[str]:
     return [merged.get(label, label) for label in labels]
 
 
-def _with_flags(
-    command: Callable[..., None], flags: list[inspect.Parameter]
-) -> Callable[..., None]:
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        given = {flag.name: arguments.pop(flag.name) for flag in flags}
-        given["label_file"] = tuple(given.get("label_file") or ())
-        command(**arguments, reading=ReadOptions(**given))
-
-    signature = inspect.signature(command, eval_str=True)
-    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
-    # Typer reads both of these.
-    run.__signature__ = signature.replace(parameters=own + flags)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in own + flags}
-    return run
+def _read_options(label_file: list[Path] | None = None, **flags: Any) -> ReadOptions:
+    return ReadOptions(label_file=tuple(label_file or ()), **flags)
