@@ -177,7 +177,7 @@ def _processes() -> list[object]:
     return [
         lines(
             "Page response time",
-            "Over all routes.",
+            "Of its API, while someone has the page open.",
             {"95%": _quantile(0.95, "polarity_web_request_seconds_bucket")},
             "s",
             6,

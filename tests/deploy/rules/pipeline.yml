@@ -1,0 +1,165 @@
+rule_files: [../../../deploy/prometheus/rules/thresholds.yml, ../../../deploy/prometheus/rules/pipeline.yml]
+group_eval_order: [thresholds, pipeline, sources]
+
+tests:
+  - name: a part that stops answering or leaves DNS fires; a restart or scaling down does not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="scorer", instance="a"}', values: 1 1 0 1+0x17}
+      - {series: 'up{job="scorer", instance="b"}', values: 1 1 stale}
+      - {series: 'up{job="trainer", instance="c"}', values: 1+0x10 stale}
+      - {series: 'up{job="web", instance="d"}', values: 1+0x10 0+0x10}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: PartDown}
+      - {eval_time: 10m, alertname: PartDown}
+      - eval_time: 14m
+        alertname: PartDown
+        exp_alerts:
+          - exp_labels: {job: trainer, severity: critical}
+            exp_annotations: {summary: trainer has been down for 2 minutes.}
+          - exp_labels: {job: web, instance: d, severity: critical}
+            exp_annotations: {summary: web at d has been down for 2 minutes.}
+
+  - name: Kafka is unreachable only when no scorer is ready
+    interval: 1m
+    input_series:
+      - {series: 'polarity_consumer_ready{job="scorer", instance="a"}', values: 0+0x20}
+      - {series: 'polarity_consumer_ready{job="scorer", instance="b"}', values: 1+0x10 0+0x10}
+      - {series: 'polarity_web_feed_up{job="web", instance="d"}', values: 1+0x10 0+0x10}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: KafkaUnreachable}
+      - eval_time: 13m
+        alertname: KafkaUnreachable
+        exp_alerts:
+          - exp_labels: {job: scorer, severity: critical}
+            exp_annotations: {summary: No scorer has been able to use Kafka for 2 minutes.}
+      - {eval_time: 13m, alertname: PageNotUpdating}
+      - eval_time: 16m
+        alertname: PageNotUpdating
+        exp_alerts:
+          - exp_labels: {job: web, instance: d, severity: warning}
+            exp_annotations: {summary: The page at d has been unable to store posts for 5 minutes.}
+
+  - name: lag fires when it is large and lasts, summed over partitions
+    interval: 1m
+    input_series:
+      - series: polarity_consumer_lag_records{job="scorer", instance="a", partition="0"}
+        values: 90000 90000 90000 4000+0x7 6000+0x10
+      - series: polarity_consumer_lag_records{job="scorer", instance="b", partition="1"}
+        values: 5000+0x21
+      - {series: 'polarity_web_lag_records{job="web"}', values: 0+0x10 20000+0x10}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: LagHigh}
+      - {eval_time: 10m, alertname: LagHigh}
+      - eval_time: 17m
+        alertname: LagHigh
+        exp_alerts:
+          - exp_labels: {job: scorer, severity: warning}
+            exp_annotations: {summary: "scorer has been behind for 5 minutes, now by 11000 records."}
+          - exp_labels: {job: web, severity: warning}
+            exp_annotations: {summary: "web has been behind for 5 minutes, now by 20000 records."}
+
+  - name: a scorer that finishes nothing is stalled, unless it has nothing to do
+    interval: 1m
+    input_series:
+      - {series: 'polarity_consumer_lag_records{job="scorer", instance="a", partition="0"}', values: 7+0x20}
+      - {series: 'polarity_raw_records_total{job="scorer", instance="a"}', values: 0+10x10 100+0x10}
+      - {series: 'polarity_consumer_lag_records{job="scorer", instance="b", partition="1"}', values: 0+0x20}
+      - {series: 'polarity_raw_records_total{job="scorer", instance="b"}', values: 0+0x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: ScorerStalled}
+      - eval_time: 16m
+        alertname: ScorerStalled
+        exp_alerts:
+          - exp_labels: {job: scorer, instance: a, severity: critical}
+            exp_annotations: {summary: "The scorer at a has finished nothing for 5 minutes, with 7 records waiting."}
+
+  - name: slow live posts fire; slow replays do not
+    interval: 1m
+    input_series:
+      - {series: 'polarity_end_to_end_latency_seconds_bucket{mode="live", le="1.0"}', values: 0+100x20 2000+0x20}
+      - {series: 'polarity_end_to_end_latency_seconds_bucket{mode="live", le="21.0"}', values: 0+100x41}
+      - {series: 'polarity_end_to_end_latency_seconds_bucket{mode="live", le="+Inf"}', values: 0+100x41}
+      - {series: 'polarity_end_to_end_latency_seconds_bucket{mode="replay", le="1.0"}', values: 0+0x41}
+      - {series: 'polarity_end_to_end_latency_seconds_bucket{mode="replay", le="21.0"}', values: 0+900x41}
+      - {series: 'polarity_end_to_end_latency_seconds_bucket{mode="replay", le="+Inf"}', values: 0+900x41}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: LatencyHigh}
+      - eval_time: 35m
+        alertname: LatencyHigh
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Live posts have been slow for 10 minutes: one in twenty waits over 20s for its score."}
+
+  - name: new dead letters fire; old ones do not
+    interval: 1m
+    input_series:
+      - {series: 'polarity_dead_letters_total{job="scorer", reason="undecodable"}', values: 5+0x20 6+0x20}
+      - {series: 'polarity_labels_dead_total{job="trainer", reason="unknown_label"}', values: 0+0x20 3+0x20}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: DeadLetters}
+      - eval_time: 22m
+        alertname: DeadLetters
+        exp_alerts:
+          - exp_labels: {job: scorer, reason: undecodable, severity: warning}
+            exp_annotations: {summary: The scorer set aside 1 record(s) as undecodable in the last 15 minutes.}
+          - exp_labels: {job: trainer, reason: unknown_label, severity: warning}
+            exp_annotations: {summary: The trainer set aside 3 record(s) as unknown_label in the last 15 minutes.}
+      - {eval_time: 40m, alertname: DeadLetters}
+
+  - name: a source that stays disconnected or is stopped fires; a reconnect or a new container does not
+    interval: 1m
+    input_series:
+      - {series: 'polarity_source_connected{source="bluesky", instance="a"}', values: 1 0 1 stale}
+      - {series: 'polarity_source_connected{source="bluesky", instance="b"}', values: _x4 1+0x16}
+      - {series: 'polarity_source_connected{source="mastodon", instance="c"}', values: 1+0x10 0+0x10}
+      - {series: 'polarity_source_connected{source="x", instance="d"}', values: 1+0x10 stale}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: SourceDisconnected}
+      - eval_time: 17m
+        alertname: SourceDisconnected
+        exp_alerts:
+          - exp_labels: {source: mastodon, severity: critical}
+            exp_annotations: {summary: mastodon has been disconnected or stopped for 5 minutes.}
+          - exp_labels: {source: x, severity: critical}
+            exp_annotations: {summary: x has been disconnected or stopped for 5 minutes.}
+
+  - name: a firehose is silent after minutes, a filtered stream after hours
+    interval: 1m
+    input_series:
+      - {series: 'polarity_source_last_event_timestamp_seconds{source="bluesky"}', values: 0+60x10 600+0x9 1260+60x400}
+      - {series: 'polarity_source_last_event_timestamp_seconds{source="x"}', values: 0+0x400}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: SourceSilent}
+      - eval_time: 16m
+        alertname: SourceSilent
+        exp_alerts:
+          - exp_labels: {source: bluesky, severity: warning}
+            exp_annotations: {summary: bluesky has sent nothing for 6m 0s.}
+      - {eval_time: 5h59m, alertname: SourceSilent}
+      - eval_time: 6h1m
+        alertname: SourceSilent
+        exp_alerts:
+          - exp_labels: {source: x, severity: warning}
+            exp_annotations: {summary: x has sent nothing for 6h 1m 0s.}
+
+  - name: a steady flow of live posts that stops fires, even during a replay
+    interval: 1m
+    input_series:
+      - {series: 'polarity_posts_scored_total{mode="live"}', values: 0+50x30 1500+0x70}
+      - {series: 'polarity_posts_scored_total{mode="replay"}', values: 0+50x100}
+    alert_rule_test:
+      - {eval_time: 85m, alertname: LivePostsStopped}
+      - eval_time: 95m
+        alertname: LivePostsStopped
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "No live post has been scored for an hour, after 1500 in the last day."}
+
+  - name: a trickle may pause, and a replay may end
+    interval: 1m
+    input_series:
+      - {series: 'polarity_posts_scored_total{mode="live"}', values: 0+5x30 150+0x70}
+      - {series: 'polarity_posts_scored_total{mode="replay"}', values: 0+500x30 15000+0x70}
+    alert_rule_test:
+      - {eval_time: 95m, alertname: LivePostsStopped}
