@@ -6,10 +6,9 @@ from ensemble.members.linear import LinearMember, logistic_regression
 
 
 class Adapter(LinearMember):
-    """A joint regression with the base model's log-probabilities as extra inputs."""
+    """A regression on the features, with the base model's log-probabilities as extra inputs."""
 
     needs_base = True
-    vector_scale = 3
     base_scale = 3
 
     def _estimator(self, examples: float) -> Any:

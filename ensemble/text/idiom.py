@@ -57,7 +57,8 @@ EMOTICON_MEANINGS = {
 # The public tweet sets were stripped of emoji. So an emoji is followed by a token that those sets
 # do teach, and also stays a token of its own, for a user's labels to teach.
 _EMOJI_BY_MEANING = {
-    "love": "❤♥♡❣💓💕💖💗💘💙💚💛💜💝💞💟🖤🤍🤎🧡\U0001fa75\U0001fa76\U0001fa77😍🥰😘😗😙😚😻💋💌🫶🤟💑💏🫰",
+    "love": "❤♥♡❣💓💕💖💗💘💙💚💛💜💝💞💟🖤🤍🤎🧡😍🥰😘😗😙😚😻💋💌🫶🤟💑💏🫰"
+    "\U0001fa75\U0001fa76\U0001fa77",
     ":)": "😀😃😄😁😊☺☻🙂😇🤗😌😋😎😺😸🥹🌞🌈🌹🌸🌺🌻🌷💐🫂✌🤙🤝",
     "awesome": "🤩🥳🎉🎊🙌👏💯🏆🥇🌟💪🤘🔥🍾🥂",
     "great": "👍👌",

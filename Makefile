@@ -1,0 +1,45 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DATA ?= ../shared/data
+
+.PHONY: demo test faults benchmarks starter generated constraints
+
+demo: .venv/.demo  ## Run every part on a sample. Pass flags as ARGS="--replay FILE".
+	$(BIN)/polarity demo $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest $(ARGS)
+
+benchmarks: .venv/.dev  ## Measure all that docs/benchmarks.md reports, or ARGS="speed accuracy".
+	$(INSTALL) --group benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
+
+starter: .venv/.dev
+	$(BIN)/python -m ensemble.starter $(DATA) $(ARGS)
+
+generated: .venv/.dev  ## Rewrite the files that are made from code.
+	$(BIN)/python -m deploy.grafana
+	$(BIN)/python -m docs.reference
+
+constraints: .venv/.dev  ## Pin the versions that are installed.
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+
+.venv/.demo: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv, which takes a minute or two the first time."
+	$(INSTALL) --editable ".[local]"
+	touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv, which takes a minute or two the first time."
+	$(INSTALL) --editable ".[hub,local,lstm,plot]" --group dev
+	touch $@ .venv/.demo
