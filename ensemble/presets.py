@@ -19,14 +19,14 @@ PRESETS = {
     "default": Preset(
         members=(*_PAPER_MEMBERS, "nbsvm", "embedding", "joint"),
         words_only=False,
-        negation_scope=4,
+        negation_scope=3,
         criterion="removal",
         objective="macro_f1",
     ),
     "paper": Preset(
         members=_PAPER_MEMBERS,
         words_only=True,
-        negation_scope=0,
+        negation_scope=3,
         criterion="removal",
         objective="accuracy",
     ),

@@ -94,4 +94,4 @@ class _Whole:
         shape = len(self.analysis), 2 * len(vectors)
         scaled = sparse.csr_matrix((scales, pieces.values, pieces.starts), shape=shape)
         negated = scaled[:, 1::2] @ vectors
-        return np.hstack([scaled[:, ::2] @ vectors + negated, negated])
+        return np.hstack([scaled[:, ::2] @ vectors + negated, negated], dtype=np.float32)

@@ -21,9 +21,9 @@ class ConditionalRandomField(Member):
         sequences = _sequences(corpus)
         tags = [[str(target)] * len(row) for row, target in zip(sequences, targets, strict=True)]
         self.estimator_ = CRF(
-            algorithm="l2sgd",
+            algorithm="lbfgs",
             c2=1.0,
-            max_iterations=10,
+            max_iterations=25,
             all_possible_states=True,
             all_possible_transitions=True,
         ).fit(sequences, tags)

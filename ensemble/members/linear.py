@@ -116,4 +116,4 @@ class LinearMember(Member):
 
 def logistic_regression(strength: float) -> LogisticRegression:
     """A multinomial logistic regression with that C."""
-    return LogisticRegression(C=strength, tol=3e-4, max_iter=200)
+    return LogisticRegression(C=strength, solver="newton-cg", tol=3e-4, max_iter=30)

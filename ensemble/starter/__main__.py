@@ -33,11 +33,17 @@ def build_starter(data: Path) -> Model:
         for text, label in read(data / name)
     ]
     texts, labels, weights, sampled = zip(*rows, strict=True)
-    # A user's mix of classes is unknown, so the labels should favour none.
-    estimator = BMAClassifier(objective="macro_recall")
+    estimator = BMAClassifier(objective="macro_recall", cv=3)
     examples = make_examples(estimator, texts, labels)
     examples = replace(examples, weights=np.array(weights), sampled=np.array(sampled))
-    return Model(Archive.of(fit_ensemble(make_recipe(estimator), examples, _report)))
+    contents = fit_ensemble(make_recipe(estimator), examples, _report)
+    # Only 15% of these tweets are negative, which says nothing about a user's posts and would
+    # flatter every brand. Moving the offsets into the calibration makes the classes equally likely
+    # beforehand, in the probabilities as well as in the labels.
+    calibration = contents.mixture.calibration
+    calibration.bias = np.add(calibration.bias, contents.offsets).tolist()
+    contents.offsets = [0.0] * len(contents.classes)
+    return Model(Archive.of(contents))
 
 
 def _report(stage: str, done: int, total: int) -> None:
@@ -47,12 +53,12 @@ def _report(stage: str, done: int, total: int) -> None:
 def main() -> None:
     """Rebuild, and print the selection trace."""
     parser = argparse.ArgumentParser("python -m ensemble.starter", description=__doc__)
-    parser.add_argument("data", type=Path, help="holds tweeteval/, goemotions/ and dynasent/")
+    parser.add_argument("data", type=Path, help="the folder that the model card describes")
     parser.add_argument("--vectors", action="store_true", help="rebuild the word vectors first")
     arguments = parser.parse_args()
     try:
         if arguments.vectors:
-            build_vectors().save(BUNDLED_VECTORS)
+            build_vectors(arguments.data / "opinion_lexicon").save(BUNDLED_VECTORS)
         model = build_starter(arguments.data)
     except InputError as error:
         parser.error(str(error))

@@ -28,10 +28,13 @@ class Lstm(Member):
     directions: ClassVar[int] = 1
 
     def fit(self, corpus: Corpus, targets: np.ndarray, sample_weight: np.ndarray) -> Self:
-        bag, inputs = self.options.bag, self._inputs(corpus)
-        networks, _ = self._train(bag.size, inputs, corpus, targets, sample_weight)
+        options, inputs = self.options.bag, self._inputs(corpus)
+        networks, _ = self._train(options.bag_size, inputs, corpus, targets, sample_weight)
         self._form = Recurrent(
-            vectors=inputs.vectors, word_keys=inputs.word_keys, networks=networks, rule=bag.rule
+            vectors=inputs.vectors,
+            word_keys=inputs.word_keys,
+            networks=networks,
+            rule=options.bag_rule,
         )
         return self
 
@@ -48,44 +51,46 @@ class Lstm(Member):
 
         The first of these networks are the ones that `fit` would train, and it reuses them.
         """
-        bag, inputs = self.options.bag, self._inputs(corpus)
-        count = max(bag.size, _FEWEST_JUDGING_NETWORKS)
+        options, inputs = self.options.bag, self._inputs(corpus)
+        count = max(options.bag_size, _FEWEST_JUDGING_NETWORKS)
         networks, seen = self._train(count, inputs, corpus, targets, sample_weight)
         texts = Vocabulary(inputs.word_keys).rows(corpus.analysis)
         probabilities = network_probabilities(networks, inputs.vectors, texts)
         unseen_first = np.argsort(seen, axis=0, kind="stable")
-        judge_counts = np.minimum((~seen).sum(axis=0), bag.size)
+        judge_counts = np.minimum((~seen).sum(axis=0), options.bag_size)
 
         frequencies = np.bincount(targets, sample_weight) / sample_weight.sum()
         scores = np.tile(log_of(frequencies), (len(targets), 1))
         for judges in range(1, judge_counts.max() + 1):
             rows = np.flatnonzero(judge_counts == judges)
-            scores[rows] = bag_scores(probabilities[unseen_first[:judges, rows], rows], bag.rule)
+            scores[rows] = bag_scores(
+                probabilities[unseen_first[:judges, rows], rows], options.bag_rule
+            )
         return scores
 
     def _inputs(self, corpus: Corpus) -> Inputs:
-        bag = self.options.bag
-        whole, inputs = bag.memory.get("inputs", (None, None))
+        options = self.options.bag
+        whole, inputs = options.memory.get("inputs", (None, None))
         if whole is not corpus.whole:
-            if bag.vectors is not None:
-                self.options.progress(f"Reading vectors from {bag.vectors}", 0, 0)
-            inputs = load_inputs(bag.vectors, corpus)
-            bag.memory["inputs"] = corpus.whole, inputs
+            if options.vectors is not None:
+                self.options.progress(f"Reading vectors from {options.vectors}", 0, 0)
+            inputs = load_inputs(options.vectors, corpus)
+            options.memory["inputs"] = corpus.whole, inputs
         return inputs
 
     def _train(
         self, count: int, inputs: Inputs, corpus: Corpus, targets: np.ndarray, weights: np.ndarray
     ) -> tuple[list[Weights], np.ndarray]:
         """The first `count` networks, and whether each saw each text: (networks, texts)."""
-        bag, analysis = self.options.bag, corpus.analysis
-        design = Design(self.directions, int(targets.max()) + 1, bag.epochs)
+        options, analysis = self.options.bag, corpus.analysis
+        design = Design(self.directions, int(targets.max()) + 1, options.epochs)
         texts = Vocabulary(inputs.word_keys).rows(analysis)
         # Copies of a text are drawn together, or a network would judge a text that it has learnt.
         _, firsts, copy_of = np.unique(
             fingerprints(analysis), return_index=True, return_inverse=True
         )
         task = checkpoint_name(repr(design), [inputs.vectors, *texts, targets, weights, copy_of])
-        saved = None if bag.checkpoints is None else Checkpoints(bag.checkpoints)
+        saved = None if options.checkpoints is None else Checkpoints(options.checkpoints)
         networks, seen = [], np.empty((count, len(targets)), bool)
         for number in range(count):
             seed = self.options.seed, self.directions, number
@@ -93,7 +98,7 @@ class Lstm(Member):
             seen[number] = drawn[copy_of] > 0
             name = checkpoint_name(f"{task} {seed}", [drawn])
             stage = f"{self.name} network {number + 1} of {count}"
-            network = bag.memory.get(name)
+            network = options.memory.get(name)
             if network is None and saved:
                 network = saved.load(name, inputs.vectors.shape[1], design.classes)
                 if network is not None:
@@ -114,7 +119,7 @@ class Lstm(Member):
                 )
                 if saved:
                     saved.save(name, network)
-            bag.memory[name] = network
+            options.memory[name] = network
             networks.append(network)
         return networks, seen
 

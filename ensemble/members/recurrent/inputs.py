@@ -35,19 +35,20 @@ def load_inputs(source: str | os.PathLike[str] | None, corpus: Corpus) -> Inputs
     if source is None:
         vectors = corpus.piece_vectors
     elif Path(source).exists() and not Path(source).is_dir():
-        word_keys, known = read_glove(
+        word_keys, words = read_glove(
             Path(source), Analyser(corpus.text), COMMON_WORDS, corpus.vocabulary
         )
-        vectors = np.pad(principal_components(known, MOST_DIMENSIONS), [(0, 1), (0, 0)])
+        vectors = np.pad(principal_components(words, MOST_DIMENSIONS), [(0, 1), (0, 0)])
     else:
         pieces = bundled_vectors().pieces
         respelt = input_embeddings(os.fspath(source)).spell(pieces)
-        known = respelt.any(axis=1)
-        spelt = [piece for piece, found in zip(pieces, known, strict=True) if found]
+        known = np.flatnonzero(respelt.any(axis=1))
+        spelt = [pieces[row] for row in known]
         reduced = principal_components(respelt[known], MOST_DIMENSIONS)
         vectors = PieceVectors(spelt, reduced).for_keys(corpus.text.piece_keys)
     levels = to_levels(vectors)[0]
-    covered = levels.any(axis=1)[Vocabulary(word_keys).rows(corpus.whole.analysis).values]
+    rows = Vocabulary(word_keys).rows(corpus.whole.analysis).values
+    covered = np.isin(rows, np.flatnonzero(levels.any(axis=1)))
     if not covered.any():
         raise InputError(
             f"No word of these texts has a vector in {source or 'the bundled English vectors'}. "

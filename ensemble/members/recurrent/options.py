@@ -21,20 +21,20 @@ class BagOptions:
         memory: what the fit has made so far, so that nothing is trained or read twice.
     """
 
-    size: int = USUAL_BAG_SIZE
-    rule: BagRule = "mean"
+    bag_size: int = USUAL_BAG_SIZE
+    bag_rule: BagRule = "mean"
     epochs: int | None = None
     vectors: str | os.PathLike[str] | None = None
     checkpoints: str | os.PathLike[str] | None = None
     memory: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def __post_init__(self) -> None:
-        _require_count("bag_size", self.size)
+        _require_count("bag_size", self.bag_size)
         if self.epochs is not None:
             _require_count("epochs", self.epochs)
-        if self.rule not in get_args(BagRule):
+        if self.bag_rule not in get_args(BagRule):
             raise InputError(
-                f"There is no bag rule {self.rule!r}. Choose from: {', '.join(get_args(BagRule))}."
+                f"There is no bag rule {self.bag_rule!r}. Choose from: {', '.join(get_args(BagRule))}."
             )
         source = self.vectors
         if source is not None and not (source and (Path(source).exists() or _is_hub_name(source))):
