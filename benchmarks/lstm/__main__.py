@@ -8,12 +8,13 @@ from ensemble.members.recurrent.options import NETWORK_MEMBERS
 from stream.cli.display import progress_bar
 
 PARTS = ("curves", "vectors", "tweets")
-ENCODER = "google-bert/bert-base-uncased"
+# The bundled vectors add lexicon columns to these, which Dao's plain word vectors did not have.
+ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 parser = argparse.ArgumentParser("python -m benchmarks.lstm", description=lstm.__doc__)
 parser.add_argument("--only", action="append", choices=PARTS, help="Run just this part.")
 parser.add_argument("--size", type=int, default=50, help="The largest bag of the curves.")
-parser.add_argument("--vectors", metavar="SOURCE", help="In place of the bundled vectors.")
+parser.add_argument("--vectors", default=ENCODER, metavar="SOURCE", help="For the curves.")
 parser.add_argument("--kind", choices=NETWORK_MEMBERS, default="lstm", help="The bag for tweets.")
 parser.add_argument("--plot", type=Path, metavar="FILE.png", help="Draw the curves.")
 parser.add_argument(
@@ -33,16 +34,16 @@ try:
     if not sst.DATA.is_dir():
         raise InputError(f"The data sets are not in {sst.DATA}. See docs/lstm.md.")
     with progress_bar() as progress:
-        settings = arguments.vectors, arguments.checkpoints, progress
+        running = arguments.checkpoints, progress
         if "curves" in parts:
-            figures["curves"] = sst.curves(arguments.size, *settings)
+            figures["curves"] = sst.curves(arguments.size, arguments.vectors, *running)
             if arguments.plot:
                 draw(figures["curves"], arguments.plot)
         if "vectors" in parts:
             glove = sst.DATA / "glove" / "glove.6B.50d.subset.txt.gz"
-            figures["vectors"] = sst.compare_vectors([arguments.vectors, glove, ENCODER], progress)
+            figures["vectors"] = sst.compare_vectors([None, arguments.vectors, glove], progress)
         if "tweets" in parts:
-            figures["tweets"] = tweets.with_and_without(arguments.kind, *settings)
+            figures["tweets"] = tweets.with_and_without(arguments.kind, *running)
 except InputError as error:
     parser.error(str(error))
 print(json.dumps(figures, indent=2))

@@ -14,13 +14,13 @@ _BATCH = 1000
 _ROUNDS = 7
 
 
-def with_and_without(kind, vectors, checkpoints, progress) -> dict:
+def with_and_without(kind, checkpoints, progress) -> dict:
     """Both ensembles are fitted on the training split alone, and timed in turns."""
     training, (texts, labels) = list(zip(*tweeteval(_FOLDER), strict=True)), _test_split()
     usual, models, figures = PRESETS["default"].members, {}, {}
     for name, members in {"default": usual, f"with {kind}": (*usual, kind)}.items():
         classifier = ensemble.BMAClassifier(
-            members=members, objective="macro_recall", vectors=vectors, checkpoints=checkpoints
+            members=members, objective="macro_recall", checkpoints=checkpoints
         )
         started = time.process_time()
         model = models[name] = classifier.fit(*training, progress=progress).model_

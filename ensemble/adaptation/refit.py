@@ -12,13 +12,14 @@ from ensemble.estimator import candidate_names
 from ensemble.fitting import Examples, Recipe, fit_ensemble
 from ensemble.members.corpus import Corpus
 from ensemble.members.member import MemberOptions
+from ensemble.members.recurrent.options import BagOptions
 from ensemble.model import Model
 from ensemble.progress import Progress, silent
 from ensemble.storage.archive import Archive
 from ensemble.text.fingerprints import fingerprints
 
 # The CRF and the SVM are left out: they would double the time, and selection seldom keeps them.
-CANDIDATES = ("base", "adapter", "nb", "nbsvm", "embedding", "joint")
+CANDIDATES = ("base", "adapter", "nb", "nbsvm", "embedding")
 FEWEST_OF_A_CLASS = 3
 FEWEST_SAMPLED = 10
 
@@ -32,6 +33,7 @@ def adapt(
     progress: Progress = silent,
     *,
     members: Sequence[str] | None = None,
+    **bag: Any,
 ) -> Model:
     """A new model from a base and some labels. An adapted `model` lends its own base.
 
@@ -39,13 +41,15 @@ def adapt(
         sampled: whether each text was picked at random, as all are by default. One picked because
             a model was wrong or unsure trains the members, but would mislead their calibration.
         members: the candidates' names, in place of the usual ones.
+        bag: for lstm and bilstm members, `BMAClassifier`'s `bag_size`, `bag_rule`, `epochs`,
+            `vectors` and `checkpoints`.
 
     Raises:
         NotEnoughLabelsError: if a class, or the random sample, is too small.
     """
     base = model.base or model
     examples = base_examples(base, texts, labels, sampled)
-    return fit_on_base(base, examples, seed, progress, members or CANDIDATES)
+    return fit_on_base(base, examples, seed, progress, members or CANDIDATES, BagOptions(**bag))
 
 
 def base_examples(
@@ -73,10 +77,13 @@ def fit_on_base(
     seed: int,
     progress: Progress,
     members: Sequence[str] = CANDIDATES,
+    bag: BagOptions | None = None,
 ) -> Model:
     """Fit the candidates on examples from `base_examples`, and select among them."""
     require_enough(examples)
-    options = MemberOptions(words_only=not examples.corpus.text.pairs, seed=seed % 2**31)
+    options = MemberOptions(
+        words_only=not examples.corpus.text.pairs, seed=seed % 2**31, bag=bag or BagOptions()
+    )
     contents = fit_ensemble(Recipe(candidate_names(members), options), examples, progress)
     contents.seen = np.unique(examples.groups)
     return Model(Archive.of(contents, base.archive))

@@ -32,9 +32,9 @@ class BagOptions:
         _require_count("bag_size", self.bag_size)
         if self.epochs is not None:
             _require_count("epochs", self.epochs)
-        if self.bag_rule not in get_args(BagRule):
+        if self.bag_rule not in (rules := get_args(BagRule)):
             raise InputError(
-                f"There is no bag rule {self.bag_rule!r}. Choose from: {', '.join(get_args(BagRule))}."
+                f"There is no bag rule {self.bag_rule!r}. Choose from: {', '.join(rules)}."
             )
         source = self.vectors
         if source is not None and not (source and (Path(source).exists() or _is_hub_name(source))):

@@ -59,6 +59,7 @@ def command(
                 fitting.seed,
                 progress,
                 members=fitting.member_names,
+                **bag,
             )
         else:
             start.set_params(**bag).fit(examples.texts, examples.labels, progress=progress)

@@ -18,7 +18,7 @@ def fit(examples, seed=0, stages=None, **bag):
     stages = [] if stages is None else stages
     options = MemberOptions(
         seed=seed,
-        bag=BagOptions(**{"size": 2, "epochs": 1} | bag),
+        bag=BagOptions(**{"bag_size": 2, "epochs": 1} | bag),
         progress=lambda stage, done, total: stages.append(stage),
     )
     return [
@@ -53,7 +53,7 @@ def test_no_network_judges_a_text_whose_copy_it_has_learnt():
     random = np.random.default_rng(0)
     words = ["table", "river", "green", "window", "music", "paper", "seven", "horse", "cloud"]
     texts = [" ".join(random.choice(words, 4)) for _ in range(120)]
-    noise = random.integers(2, size=120).tolist()
+    noise = random.integers(2, bag_size=120).tolist()
     examples = make_examples(ensemble.BMAClassifier(), texts * 3, noise * 3)
     member = Lstm(MemberOptions(bag=BagOptions(epochs=20)))
     data = examples.corpus, examples.targets, examples.weights
@@ -68,7 +68,9 @@ def test_a_stopped_bag_resumes_with_the_same_result(examples, tmp_path):
     stages = []
 
     assert first != second
-    assert fit(examples, stages=stages, size=3, checkpoints=tmp_path) == fit(examples, size=3)
+    assert fit(examples, stages=stages, bag_size=3, checkpoints=tmp_path) == fit(
+        examples, bag_size=3
+    )
     assert [stage.split()[0] for stage in stages] == ["Resumed", "Resumed", "Training"]
 
 
@@ -78,14 +80,14 @@ def test_a_stopped_bag_resumes_with_the_same_result(examples, tmp_path):
     ids=["empty", "cut", "altered"],
 )
 def test_a_damaged_checkpoint_is_trained_again(examples, tmp_path, damage):
-    expected = fit(examples, size=1, checkpoints=tmp_path)
+    expected = fit(examples, bag_size=1, checkpoints=tmp_path)
     [file] = tmp_path.iterdir()
     file.write_bytes(damage(file.read_bytes()))
-    assert fit(examples, size=1, checkpoints=tmp_path) == expected
+    assert fit(examples, bag_size=1, checkpoints=tmp_path) == expected
 
 
 def test_checkpoints_of_another_task_are_not_resumed(examples, tmp_path):
-    settings = {"size": 1, "checkpoints": tmp_path}
+    settings = {"bag_size": 1, "checkpoints": tmp_path}
     networks = [
         *fit(examples, **settings),
         *fit(examples, seed=1, **settings),
@@ -98,7 +100,7 @@ def test_checkpoints_of_another_task_are_not_resumed(examples, tmp_path):
 
 
 def test_discarding_checkpoints_spares_other_files(examples, tmp_path):
-    fit(examples, size=1, checkpoints=tmp_path)
+    fit(examples, bag_size=1, checkpoints=tmp_path)
     (tmp_path / "my.network").touch()
     discard_checkpoints(tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["my.network"]
@@ -115,9 +117,9 @@ def test_an_unwritable_folder_is_refused_before_any_training(examples, tmp_path)
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"size": 0}, "bag_size is 0"),
+        ({"bag_size": 0}, "bag_size is 0"),
         ({"epochs": 2.5}, "epochs is 2.5"),
-        ({"rule": "product"}, "mean, majority"),
+        ({"bag_rule": "product"}, "mean, majority"),
         ({"vectors": "glove.txt"}, "no vectors at glove.txt"),
         ({"vectors": "data/glove.6B.50d.txt"}, "no vectors at data"),
         ({"vectors": "./encoder"}, "no vectors at"),
