@@ -63,6 +63,7 @@ def compare(
     *,
     folds: int | None = None,
     nested: bool = False,
+    split_copies: bool = False,
     bagging_members: Sequence[str] | None = None,
     bagging_bags: int = 9,
     bagging_runs: int | None = None,
@@ -78,6 +79,8 @@ def compare(
         folds: None is 10 under the paper's preset, and otherwise 5.
         nested: select on a further cross-validation inside each fold's training texts, exactly as
             the estimator does. It takes about five times as many fits.
+        split_copies: let copies of one text fall into different folds, as plain
+            cross-validation does. That flatters, and serves to match published figures.
         bagging_members: None is those of nb, maxent and svm that are among the members.
         bagging_bags: the bootstrap samples in a run.
         bagging_runs: 0 leaves bagging out. None is 3, or 1 above 3,000 texts.
@@ -95,7 +98,8 @@ def compare(
         bagging_runs = _REPEATS if len(examples.targets) <= _MOST_TEXTS_FOR_REPEATS else 1
     runs = whole_number("bagging_runs", bagging_runs, least=0)
 
-    assigned = make_folds(examples, folds, recipe.options.seed)
+    groups = np.arange(len(examples.targets)) if split_copies else examples.groups
+    assigned = make_folds(replace(examples, groups=groups), folds, recipe.options.seed)
     trial = Trial(recipe, examples, assigned, nested, progress)
     # First, so that a time budget that cannot be met is refused before the long part.
     selection = methods.selection_trace(trial)
@@ -123,6 +127,7 @@ def compare(
         counts={str(classes[number]): counts[number] for number in display_order(classes)},
         folds=len(trial.held_out),
         nested=nested,
+        split_copies=split_copies,
         weighting=recipe.options.weighting,
         objective=recipe.objective,
         bagging_bags=bags,

@@ -67,6 +67,7 @@ class Findings(msgspec.Struct, kw_only=True):
     counts: dict[str, int]
     folds: int
     nested: bool
+    split_copies: bool
     weighting: str
     objective: str
     bagging_bags: int

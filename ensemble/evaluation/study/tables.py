@@ -34,7 +34,8 @@ def setting(findings: Findings) -> str:
     classes = ", ".join(f"{count:,} {label}" for label, count in findings.counts.items())
     return (
         f"{sum(findings.counts.values()):,} texts ({classes}); {findings.folds} folds"
-        f"{', nested' if findings.nested else ''}; {findings.weighting} weighting."
+        f"{', nested' if findings.nested else ''}"
+        f"{', copies split' if findings.split_copies else ''}; {findings.weighting} weighting."
     )
 
 
@@ -72,7 +73,7 @@ def scores_table(findings: Findings) -> Table:
 
     notes = [
         "Scores are percentages with 95% confidence intervals, on texts held out of selection.",
-        "*: what `polarity train` fits with these settings.",
+        "*: what the train command fits with these settings.",
         f"gain: points of {MEASURE_TITLES[findings.objective]} over {best.name}; "
         "p: its paired bootstrap test, two-sided.",
         "paper's: accuracy by the paper's protocol, which selects on the folds that it reports.",

@@ -35,6 +35,10 @@ def command(
         bool,
         typer.Option("--nested", help="Select by cross-validation inside each fold: 5x the fits."),
     ] = False,
+    split_copies: Annotated[
+        bool,
+        typer.Option("--split-copies", help="Let copies of a text cross folds, as papers do."),
+    ] = False,
     bagging_members: Annotated[
         str | None,
         _bagging(
@@ -88,6 +92,7 @@ def command(
             estimator,
             folds=folds,
             nested=nested,
+            split_copies=split_copies,
             bagging_members=split_names(bagging_members),
             bagging_bags=bagging_bags,
             bagging_runs=bagging_runs,
