@@ -38,6 +38,7 @@ def summarise(results: dict[str, dict]) -> str:
         "Accuracy of BMA",
         {
             "paper's protocol": ("paper", lambda f: 100 * _trained(f).same_folds_accuracy),
+            "held out": ("paper", lambda f: _accuracy(_trained(f))),
             "nested": ("nested-paper", nested),
             "default, held out": ("default", lambda f: _accuracy(_trained(f))),
             "default, nested": ("nested-default", nested),

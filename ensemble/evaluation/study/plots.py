@@ -1,6 +1,7 @@
 """A study's plots, each as an SVG element."""
 
 import io
+from collections.abc import Collection
 
 import numpy as np
 
@@ -52,19 +53,17 @@ def search(findings: Findings) -> str:
     """Every subset of the members, and the path of the search among them."""
     figure, (by_size, by_time) = _figure(3.6, panels=2)
     every, trace = findings.ensembles, findings.selection
-    dots = {"s": 12, "color": _GREY, "alpha": 0.45, "linewidths": 0, "label": "every subset"}
-    by_size.scatter([len(e.members) for e in every], [e.log_loss for e in every], **dots)
-    by_time.scatter(
-        [e.scoring_microseconds for e in every], [100 * e.accuracy for e in every], **dots
-    )
     times = {frozenset(each.members): each.scoring_microseconds for each in every}
-    paths = (
-        [(len(step.contributions), step.log_loss) for step in trace.steps],
-        [(times[frozenset(step.contributions)], 100 * step.accuracy) for step in trace.steps],
-    )
-    for axes, path in zip((by_size, by_time), paths, strict=True):
-        axes.plot(*zip(*path, strict=True), "o-", color=_ACCENT, markersize=4, label="the search")
-        chosen = path[trace.chosen]
+
+    def places(members: Collection[str], log_loss: float, accuracy: float) -> list[float]:
+        return [len(members), log_loss, times[frozenset(members)], 100 * accuracy]
+
+    dots = np.array([places(each.members, each.log_loss, each.accuracy) for each in every]).T
+    path = np.array([places(s.contributions, s.log_loss, s.accuracy) for s in trace.steps]).T
+    for axes, pair in ((by_size, slice(0, 2)), (by_time, slice(2, 4))):
+        axes.plot(*dots[pair], "o", color=_GREY, markersize=3, alpha=0.4, label="every subset")
+        axes.plot(*path[pair], "o-", color=_ACCENT, markersize=4, label="the search")
+        chosen = path[pair, trace.chosen]
         axes.plot(*chosen, "o", color=_ACCENT, markersize=12, fillstyle="none", label="chosen")
     if trace.time_budget is not None:
         by_time.axvline(trace.time_budget, color=_GREY, linestyle="--", linewidth=1)
