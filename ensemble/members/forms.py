@@ -138,7 +138,7 @@ SMALLEST_PROBABILITY = 1e-12
 
 def piece_scale(piece_counts: np.ndarray) -> np.ndarray:
     """Between a sum, which makes long texts overconfident, and a mean, which dilutes them."""
-    return np.maximum(piece_counts, 1) ** -0.25
+    return 1 / np.sqrt(np.sqrt(np.maximum(piece_counts, 1)))
 
 
 def _check_table(keys: np.ndarray, weights: np.ndarray, classes: int) -> None:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ensemble.kernel import kernel
+from ensemble.kernel import AHEAD, kernel, prefetch
 from ensemble.members.forms import SMALLEST_PROBABILITY
-from ensemble.text.hashing import find
+from ensemble.text.hashing import expect, find
 
 LANES = 4
 """Columns are added up this many at a time, in registers. Tables are padded to a multiple."""
@@ -14,6 +14,7 @@ LANES = 4
 def look_up(keys: np.ndarray, index: np.ndarray, rows: np.ndarray) -> None:
     """Write the table row of each key."""
     for position in range(len(keys)):
+        expect(index, np.int64(keys[min(position + AHEAD, len(keys) - 1)]))
         rows[position] = find(index, np.int64(keys[position])) + 1
 
 
@@ -38,6 +39,8 @@ def drop_repeats(rows: np.ndarray, starts: np.ndarray, seen: np.ndarray, out: np
 def sum_rows(rows: np.ndarray, starts: np.ndarray, table: np.ndarray, sums: np.ndarray) -> None:
     """Write the sum of each text's rows of the table: (texts, columns)."""
     for text in range(len(starts) - 1):
+        for position in range(starts[text + 1], starts[min(text + 2, len(starts) - 1)]):
+            prefetch(table, rows[np.uint64(position)])
         for lane in range(0, table.shape[1], LANES):
             first = second = third = fourth = 0.0
             for position in range(np.uint64(starts[text]), np.uint64(starts[text + 1])):
@@ -98,3 +101,35 @@ def forward_backward(
         for tag in range(classes):
             mean = scores[text, tag] / count if count else 1 / classes
             scores[text, tag] = np.log(max(mean, SMALLEST_PROBABILITY))
+
+
+@kernel
+def mix(
+    members: np.ndarray, weights: np.ndarray, calibrations: np.ndarray, out: np.ndarray
+) -> None:
+    """Turn scores (members, texts, classes) into probabilities, and write their calibrated BMA.
+
+    A row of `calibrations` is a bias for each class and then a scale. The last is the ensemble's.
+    """
+    for text in range(members.shape[1]):
+        for member in range(len(members)):
+            _calibrate(members[member], text, calibrations, member)
+        for label in range(members.shape[2]):
+            pooled = 0.0
+            for member in range(len(members)):
+                pooled += weights[member] * members[member, text, label]
+            out[text, label] = np.log(max(pooled, SMALLEST_PROBABILITY))
+        _calibrate(out, text, calibrations, len(members))
+
+
+@kernel
+def _calibrate(scores: np.ndarray, text: int, calibrations: np.ndarray, row: int) -> None:
+    classes, highest, total = scores.shape[1], -np.inf, 0.0
+    for label in range(classes):
+        score = calibrations[row, classes] * scores[text, label] + calibrations[row, label]
+        scores[text, label], highest = score, max(highest, score)
+    for label in range(classes):
+        scores[text, label] = np.exp(scores[text, label] - highest)
+        total += scores[text, label]
+    for label in range(classes):
+        scores[text, label] /= total

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ensemble.combine.calibration import softmax
 from ensemble.combine.measures import log_of
+from ensemble.scoring.kernels import mix
 from ensemble.scoring.mixture import Mixture
-from ensemble.scoring.table import SharedTable
+from ensemble.scoring.table import Reading, SharedTable
 from ensemble.text.analyser import Analyser, Analysis, TextSettings
 
 
@@ -23,7 +23,7 @@ class Scorer:
     def probabilities(self, texts: Iterable[str]) -> np.ndarray:
         """(texts, classes)."""
         chunks = [self.score(analysis)[0] for analysis in self.analyser.chunks(texts)]
-        return np.ascontiguousarray(np.concatenate(chunks))
+        return np.concatenate(chunks)
 
     def member_probabilities(self, texts: Iterable[str]) -> np.ndarray:
         """(members, texts, classes)."""
@@ -33,27 +33,25 @@ class Scorer:
     def score(self, analysis: Analysis) -> tuple[np.ndarray, np.ndarray]:
         """The ensemble's probabilities and the members', for texts already analysed."""
         reading = self._table.read(analysis)
-        combined = None
-        for layer in self._layers:
-            base_scores = None if combined is None else log_of(combined)
-            scores = np.array([reading.scores(form, base_scores) for form in layer.forms])
-            members = softmax(layer.member_scales * scores + layer.member_biases, axis=1)
-            pooled = log_of((layer.weights * members).sum(axis=0))
-            combined = softmax(layer.scale * pooled + layer.bias, axis=0)
-        assert combined is not None
-        return combined.T, members.transpose(0, 2, 1)
+        base_scores = None
+        for base in self._layers[:-1]:
+            base_scores = log_of(base.score(reading, base_scores)[0])
+        return self._layers[-1].score(reading, base_scores)
 
 
 class _Layer:
-    """A mixture's numbers, shaped to broadcast over (members, classes, texts)."""
+    """A mixture, with its numbers in arrays."""
 
     def __init__(self, mixture: Mixture) -> None:
-        members = mixture.members
-        self.forms = [member.form for member in members]
-        self.weights = np.array([member.weight for member in members])[:, None, None]
-        self.member_scales = np.array([member.calibration.scale for member in members])[
-            :, None, None
-        ]
-        self.member_biases = np.array([member.calibration.bias for member in members])[:, :, None]
-        self.scale = mixture.calibration.scale
-        self.bias = np.array(mixture.calibration.bias)[:, None]
+        self._forms = [member.form for member in mixture.members]
+        self._weights = np.array([member.weight for member in mixture.members])
+        calibrations = [*(member.calibration for member in mixture.members), mixture.calibration]
+        self._calibrations = np.array([[*each.bias, each.scale] for each in calibrations])
+
+    def score(
+        self, reading: Reading, base_scores: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        members = np.array([reading.scores(form, base_scores) for form in self._forms], order="C")
+        combined = np.empty(members.shape[1:])
+        mix(members, self._weights, self._calibrations, combined)
+        return combined, members

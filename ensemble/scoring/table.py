@@ -57,7 +57,7 @@ class SharedTable:
 
 
 class Reading:
-    """What the table says about some texts. Scores are (classes, texts), which numpy is fast on."""
+    """What the table says about some texts."""
 
     def __init__(
         self, table: SharedTable, analysis: Analysis, rows: np.ndarray, sums: dict[int, np.ndarray]
@@ -65,14 +65,15 @@ class Reading:
         self._table, self._analysis, self._rows, self._sums = table, analysis, rows, sums
 
     def scores(self, form: Form, base_scores: np.ndarray | None) -> np.ndarray:
-        """The scores of one of the table's forms."""
+        """The scores of one of the table's forms: (texts, classes)."""
         if isinstance(form, Chain):
             return self._chain_scores(form)
         if isinstance(form, Recurrent):
-            return self._table._bags[id(form)].scores(self._analysis).T
+            return self._table._bags[id(form)].scores(self._analysis)
         return self._linear_scores(form, base_scores)
 
     def _linear_scores(self, form: Linear, base_scores: np.ndarray | None) -> np.ndarray:
+        # Built with classes as rows, since numpy is slow along a short last axis.
         scores = np.repeat(form.bias[:, None], len(self._analysis), axis=1)
         if id(form) in self._sums:
             scores[1:] += self._sums[id(form)]
@@ -82,8 +83,8 @@ class Reading:
             counts = count_matrix(self._analysis.features, form.keys)
             scores += (weigh(counts, form.weighting, form.idf) @ form.weights).T
         if form.base_weights is not None and base_scores is not None:
-            scores += form.base_weights.T @ (base_scores - base_scores.mean(axis=0))
-        return scores
+            scores += (base_scores @ (form.base_weights - form.base_weights.mean(axis=0))).T
+        return scores.T
 
     def _chain_scores(self, form: Chain) -> np.ndarray:
         counts, classes = self._analysis.token_counts, len(form.transitions)
@@ -98,7 +99,7 @@ class Reading:
             np.empty((2, classes)),
             scores,
         )
-        return scores.T
+        return scores
 
 
 class _Columns:

@@ -14,12 +14,12 @@ from ensemble.text.hashing import build_index
 from ensemble.text.normalise import PADDING, normalise
 from ensemble.text.ragged import Ragged
 from ensemble.text.spelling import LONGEST_WORD
-from ensemble.text.tokenise import TOKENS_PER_CHARACTER, tokenise
+from ensemble.text.tokenise import rewrite, tokenise
 
 TOKENISER_VERSION = 1
 
-# Small enough that every stage finds the last one's output in the processor's cache.
-_CHUNK_CHARACTERS = 1 << 16
+# Large enough to spread the cost of the calls, and small enough to bound the memory.
+_CHUNK_CHARACTERS = 1 << 18
 
 
 class TextSettings(msgspec.Struct, kw_only=True):
@@ -113,7 +113,7 @@ class Analyser:
     def chunks(self, texts: Iterable[str]) -> Iterator[Analysis]:
         """The features of the texts, a bounded run of them at a time. Yields at least once."""
         texts = as_text_list(texts)
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        lengths = _lengths(texts)
         reached = np.cumsum(lengths + PADDING) // _CHUNK_CHARACTERS
         first = 0
         for end in [*(np.flatnonzero(reached[1:] != reached[:-1]) + 1), len(texts)]:
@@ -128,10 +128,12 @@ class Analyser:
         normalise(raw, lengths, settings.characters, settings.folds, text, ends)
 
         size = int(ends[-1]) if count else 0
-        tokens = np.empty((TOKENS_PER_CHARACTER * size, 4), np.int64)
+        found = np.empty((size, 4), np.int64)
         token_starts, feature_starts, piece_starts = np.empty((3, count + 1), np.int64)
         scratch = np.empty(LONGEST_WORD + 1), np.empty(LONGEST_WORD, np.int64)
-        tokenise(text, ends, self._word_index, settings.words, *scratch, tokens, token_starts)
+        tokenise(text, ends, self._word_index, settings.words, *scratch, found, token_starts)
+        tokens = np.empty((2 * token_starts[-1], 4), np.int64)
+        rewrite(found, token_starts, self._word_index, settings.words, tokens)
 
         token_count = int(token_starts[-1])
         negated = np.empty(token_count, np.bool_)
@@ -166,17 +168,20 @@ class Analyser:
 
 
 def as_text_list(texts: Iterable[str]) -> list[str]:
-    """The texts as a list, or an error that says which one is not a string."""
+    """The texts as a list, or an error if they are one text or a table."""
     if isinstance(texts, str | bytes):
         raise InputError("Expected a list of texts, but got one text. Pass [text].")
     if getattr(texts, "ndim", 1) != 1:
         raise InputError("Expected a list of texts, but got a table. Pass its column of texts.")
-    texts = texts if isinstance(texts, list) else list(texts)
-    if not set(map(type, texts)) <= {str}:
-        for position, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise InputError(
-                    f"The text at position {position} is {type(text).__name__}, not str. "
-                    "Decode bytes, and drop or fill missing values."
-                )
-    return texts
+    return texts if isinstance(texts, list) else list(texts)
+
+
+def _lengths(texts: list[str]) -> np.ndarray:
+    try:
+        return np.fromiter(map(str.__len__, texts), np.int64, len(texts))
+    except TypeError:
+        position = next(at for at, text in enumerate(texts) if not isinstance(text, str))
+        raise InputError(
+            f"The text at position {position} is {type(texts[position]).__name__}, not str. "
+            "Decode bytes, and drop or fill missing values."
+        ) from None

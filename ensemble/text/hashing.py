@@ -6,7 +6,7 @@ so nothing here may change without a new tokeniser version.
 
 import numpy as np
 
-from ensemble.kernel import kernel
+from ensemble.kernel import kernel, prefetch
 
 WORD, PAIR, LEXICON = 0, 1, 2
 KIND_MASK = 3
@@ -85,3 +85,9 @@ def find(slots: np.ndarray, key: int) -> int:
         if entry == _EMPTY:
             return -1
         slot = (slot + 1) & mask
+
+
+@kernel
+def expect(slots: np.ndarray, key: int) -> None:
+    """Start loading the slot that `find` will look at first."""
+    prefetch(slots, (key >> 2) & (len(slots) - 1))

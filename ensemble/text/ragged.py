@@ -15,7 +15,7 @@ class Ragged(NamedTuple):
     @property
     def lengths(self) -> np.ndarray:
         """The length of each row."""
-        return np.diff(self.starts)
+        return self.starts[1:] - self.starts[:-1]
 
     def rows(self) -> list[np.ndarray]:
         """Each row as an array."""

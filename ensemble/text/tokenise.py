@@ -5,9 +5,9 @@ A token is a row of four numbers: its key, its row in the wordbook (or -1), and 
 
 import numpy as np
 
-from ensemble.kernel import kernel
+from ensemble.kernel import AHEAD, kernel
 from ensemble.text.alphabet import LETTER, MARK, PUNCTUATION, SPACE
-from ensemble.text.hashing import SEED, extend, find, finish, key_of, span_key
+from ensemble.text.hashing import SEED, expect, extend, find, finish, key_of, span_key
 from ensemble.text.normalise import PADDING
 from ensemble.text.shapes import (
     code_at,
@@ -22,9 +22,9 @@ from ensemble.text.spelling import hashtag_part_end, split_joined, unstretched_k
 from ensemble.text.wordbook import FIRST_REWRITE, KEY, SECOND_REWRITE
 
 TOKEN_KEY, TOKEN_ROW, TOKEN_START, TOKEN_END = range(4)
-TOKENS_PER_CHARACTER = 2
 
 _MENTION, _HASHTAG = key_of("@user"), key_of("#")
+_NO_ROW = np.int64(-1)
 _APOSTROPHE = ord("'")
 _FLAG_LETTERS = (0x1F1E6, 0x1F1FF)
 
@@ -40,7 +40,10 @@ def tokenise(
     tokens: np.ndarray,
     starts: np.ndarray,
 ) -> None:
-    """Write the tokens of each text, and where each text's tokens start. See `split_joined`."""
+    """Write each text's tokens, at most one a character, and where they start.
+
+    `rewrite` finishes them. `costs` and `lengths` are scratch space for `split_joined`.
+    """
     count = position = 0
     for number in range(len(ends)):
         starts[number] = count
@@ -53,7 +56,7 @@ def tokenise(
             elif kind >= LETTER:
                 key, end, position = _word(text, start, index, words)
                 if key:
-                    count = _append(tokens, count, key, start, end, index, words)
+                    count = _append(tokens, count, key, start, end, _NO_ROW)
                 position += code_at(text, position) == ord(" ")
                 continue
             elif kind != PUNCTUATION:
@@ -61,43 +64,43 @@ def tokenise(
                 key = span_key(text, start, position)
             elif code_at(text, start) == ord("#") and in_word(text, start + 1):
                 position = name_end(text, start + 1)
-                count = _append(tokens, count, _HASHTAG, start, start, index, words)
+                count = _append(tokens, count, _HASHTAG, start, start, _NO_ROW)
                 count = _hashtag(text, start, position, index, words, costs, lengths, tokens, count)
                 continue
             else:
                 key, position = _punctuation(text, start)
             if key:
-                count = _append(tokens, count, key, start, start, index, words)
+                count = _append(tokens, count, key, start, start, _NO_ROW)
     starts[len(ends)] = count
 
 
 @kernel
-def _append(
-    tokens: np.ndarray,
-    count: int,
-    key: int,
-    start: int,
-    end: int,
-    index: np.ndarray,
-    words: np.ndarray,
-) -> int:
-    row = find(index, key)
-    if row >= 0 and words[row, FIRST_REWRITE] >= 0:
-        for column in (FIRST_REWRITE, SECOND_REWRITE):
-            target = words[row, column]
-            if target >= 0:
-                _write(tokens, count, words[target, KEY], target, start, start)
-                count += 1
-        return count
-    _write(tokens, count, key, row, start, end)
-    return count + 1
+def rewrite(
+    found: np.ndarray, starts: np.ndarray, index: np.ndarray, words: np.ndarray, tokens: np.ndarray
+) -> None:
+    """Copy tokens with their rows in the wordbook, each as one or two, and correct `starts`."""
+    count = first = 0
+    last = starts[-1] - 1
+    for number in range(1, len(starts)):
+        for token in range(first, starts[number]):
+            expect(index, found[min(token + AHEAD, last), TOKEN_KEY])
+            key, start = found[token, TOKEN_KEY], found[token, TOKEN_START]
+            row = find(index, key)
+            if row < 0 or words[row, FIRST_REWRITE] < 0:
+                count = _append(tokens, count, key, start, found[token, TOKEN_END], row)
+                continue
+            for target in (words[row, FIRST_REWRITE], words[row, SECOND_REWRITE]):
+                if target >= 0:
+                    count = _append(tokens, count, words[target, KEY], start, start, target)
+        first, starts[number] = starts[number], count
 
 
 @kernel
-def _write(tokens: np.ndarray, count: int, key: int, row: int, start: int, end: int) -> None:
+def _append(tokens: np.ndarray, count: int, key: int, start: int, end: int, row: int) -> int:
     at = np.uint64(count)
     tokens[at, TOKEN_KEY], tokens[at, TOKEN_ROW] = key, row
     tokens[at, TOKEN_START], tokens[at, TOKEN_END] = start, end
+    return count + 1
 
 
 @kernel
@@ -185,6 +188,6 @@ def _hashtag(
         while start < part_end:
             word_end = start + lengths[start - part_start] if joined else part_end
             key = unstretched_key(text, start, word_end, index, words)
-            count = _append(tokens, count, key, start, word_end, index, words)
+            count = _append(tokens, count, key, start, word_end, _NO_ROW)
             start = word_end
     return count
