@@ -15,6 +15,9 @@ test: .venv/.dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest $(ARGS)
 
+faults: .venv/.dev  ## Inflict every fault under load. Takes SEED=7, and ARGS="-k brokers".
+	FAULTS_SEED=$(SEED) $(BIN)/pytest tests/faults/long_run.py --capture=tee-sys $(ARGS)
+
 benchmarks: .venv/.dev  ## Measure all that docs/benchmarks.md reports, or ARGS="speed accuracy".
 	$(INSTALL) --group benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)

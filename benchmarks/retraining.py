@@ -1,0 +1,44 @@
+"""The time and memory of a whole retraining: the challenger, the gate and the winner's refit."""
+
+import multiprocessing
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import ensemble
+from benchmarks import labelled
+from benchmarks.streaming.corpus import DATA
+from benchmarks.streaming.workers import note
+from ensemble.adaptation import challenge
+from ensemble.starter import datasets
+
+
+def run():
+    figures = {}
+    for count in (1000, 10_000, 100_000):
+        note(f"Retraining on {count:,} labels")
+        # A new process each time, as in the trainer, so that the peak of memory is its own.
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            figures[count] = pool.submit(_retrain, count).result()
+    return figures
+
+
+def _labels(count):
+    """Airline tweets first. No one set is large enough, and here only the size matters."""
+    rows = list(zip(*labelled.airline().split(count, seed=0)[0], strict=True))
+    if len(rows) < count:
+        for read in (datasets.tweeteval, datasets.goemotions, datasets.dynasent):
+            rows += read(DATA / read.__name__)
+    return zip(*rows[:count], strict=True)
+
+
+def _retrain(count):
+    texts, labels = _labels(count)
+    started = time.perf_counter()
+    decision, _ = challenge(ensemble.load(), texts, labels)
+    return {
+        "labels": len(texts),
+        "seconds": round(time.perf_counter() - started, 1),
+        "peak_memory_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024),
+        "promoted_and_refitted": decision.promoted,
+    }

@@ -1,0 +1,39 @@
+"""The built wheel is whole, and works away from the checkout."""
+
+import json
+import os
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_wheel_has_every_file_and_scores(tmp_path):
+    build = [sys.executable, "-m", "hatchling", "build", "--target", "wheel", "-d", tmp_path]
+    subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
+    site = tmp_path / "site"
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site)
+        packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    sources = {
+        path.relative_to(ROOT).as_posix()
+        for package in ("ensemble", "stream")
+        for path in (ROOT / package).rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+    assert packed == sources
+
+    program = (
+        "from importlib.metadata import distribution; import ensemble, sys;"
+        f"assert ensemble.__file__.startswith({str(site)!r}); sys.argv = ['polarity', 'score'];"
+        "distribution('polarity-stream').entry_points['polarity'].load()()"
+    )
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program],
+        input=b"love it\n",
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(site)},
+    )
+    assert json.loads(printed)["label"] == "positive"
