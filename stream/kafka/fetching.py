@@ -127,6 +127,8 @@ class BatchFetcher:
         for record in source._records_iterator:
             records.append(record)
             size = len(record.value or b"") + len(record.key or b"")
+            if record.headers:
+                size += sum(len(name) + len(value or b"") for name, value in record.headers)
             room -= size if size > share else share
             if room <= 0:
                 break

@@ -4,6 +4,10 @@ MIB = 1024 * 1024
 
 # A page of 500 tweets with every expansion is one record of a few megabytes.
 MAX_RECORD_BYTES = 8 * MIB
+# Bytes alone do not bound memory: 8 MiB of tiny posts would take a scorer to a gigabyte, and
+# would do the same to every scorer that took its place.
+MAX_RECORD_VALUES = 500_000
+MAX_RECORD_POSTS = 10_000
 
 # JSON spends at most six bytes on a character, so a post at these limits stays under the
 # megabyte that Kafka accepts by default.

@@ -10,6 +10,7 @@ from stream.agents import app as app_module
 from stream.agents.app import BatchApp
 from stream.errors import ServiceError
 from stream.kafka.batch_consumer import BatchConsumer
+from stream.kafka.clients import Writer
 from stream.kafka.connection import connection_options
 from stream.kafka.fetching import MAX_BATCH_RECORDS, BatchFetcher
 from tests.support.kafka import committed, create_topic, produce
@@ -76,6 +77,15 @@ def test_batches_are_bounded_in_count_and_in_decompressed_size(kafka_settings, t
     assert max(len(batch.records) for batch in reader.batches) == MAX_BATCH_RECORDS
     assert max(sum(len(r.value) for r in batch.records) for batch in reader.batches) < 1_300_000
     assert committed(kafka_settings) == len(values)
+
+
+def test_headers_count_towards_the_size_of_a_batch(kafka_settings, topic):
+    with Writer(kafka_settings, compression_type="zstd") as writer:
+        for value in numbers(6):
+            writer.send(topic, None, value, headers=[("trace", b"0" * 600_000)])
+    reader = Reader(kafka_settings, topic)
+    reader.run_until(lambda: len(reader.values) == 6)
+    assert [len(batch.records) for batch in reader.batches] == [2, 2, 2]
 
 
 def test_nothing_is_committed_past_a_write_that_failed(kafka_settings, topic):

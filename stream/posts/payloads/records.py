@@ -11,6 +11,8 @@ from stream.posts.limits import (
     MAX_FIELD_CHARACTERS,
     MAX_NESTING,
     MAX_RECORD_BYTES,
+    MAX_RECORD_POSTS,
+    MAX_RECORD_VALUES,
     MAX_TEXT_CHARACTERS,
 )
 from stream.posts.messages import BrandLabel, Labeled, Post
@@ -83,7 +85,13 @@ def parse_record(value: bytes | None, fallback_id: Callable[[], str]) -> list[Pa
                 if time and not is_utc_time(time):
                     time = utc_time(time)
                 return [Post(id, text, time, lang, own.author, own.url, own.source, own.mode)]
-    return parse_document(_decode(value), fallback_id)
+    parsed = parse_document(_decode(value), fallback_id)
+    if len(parsed) > MAX_RECORD_POSTS:
+        raise RejectedRecord(
+            "oversize",
+            f"{len(parsed):,} posts in one record, over the limit of {MAX_RECORD_POSTS:,}",
+        )
+    return parsed
 
 
 def parse_document(document: object, fallback_id: Callable[[], str]) -> list[Parsed]:
@@ -155,6 +163,11 @@ def _decode(value: bytes | None) -> object:
     if len(value) > MAX_RECORD_BYTES:
         raise RejectedRecord(
             "oversize", f"a record of {len(value):,} bytes, over the limit of {MAX_RECORD_BYTES:,}"
+        )
+    # A comma or a closing bracket follows every JSON value but the outermost.
+    if len(value) > MAX_RECORD_VALUES and sum(map(value.count, b",]}")) > MAX_RECORD_VALUES:
+        raise RejectedRecord(
+            "oversize", f"a record with over {MAX_RECORD_VALUES:,} commas and closing brackets"
         )
     try:
         source = value.decode().removeprefix("\ufeff")

@@ -9,6 +9,8 @@ from stream.posts.limits import (
     MAX_FIELD_CHARACTERS,
     MAX_NESTING,
     MAX_RECORD_BYTES,
+    MAX_RECORD_POSTS,
+    MAX_RECORD_VALUES,
     MAX_TEXT_CHARACTERS,
 )
 from stream.posts.messages import BrandLabel, Delete, Labeled, Post
@@ -82,6 +84,8 @@ def test_own_form_and_plain_lines(value, expected):
         ({"id": "1", "text": "a" * (MAX_TEXT_CHARACTERS + 1)}, "oversize"),
         ({"id": "1" * (MAX_FIELD_CHARACTERS + 1), "text": "a"}, "oversize"),
         (b" " * (MAX_RECORD_BYTES + 1), "oversize"),
+        ([{"text": "a"}] * (MAX_RECORD_POSTS + 1), "oversize"),
+        ([0] * (MAX_RECORD_VALUES + 1), "oversize"),
     ],
     ids=lambda value: repr(value)[:40],
 )
