@@ -52,6 +52,14 @@ class _AbandonableThread(WorkerThread):
         self.join(timeout=1)
 
 
+def _report_unawaited(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    # aiokafka shields a commit, so one that timed out runs on, and may fail with nobody waiting.
+    if isinstance(error := context.get("exception"), KafkaError):
+        _FAUST_LOG.debug("An abandoned request failed: %r", error)
+    else:
+        loop.default_exception_handler(context)
+
+
 class _Thread(driver.AIOKafkaConsumerThread):
     Worker = _AbandonableThread
     logger = _FAUST_LOG
@@ -70,6 +78,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             **self.consumer.options,
         )
         self.fetcher = BatchFetcher(consumer)
+        self.thread_loop.set_exception_handler(_report_unawaited)
         return consumer
 
     async def getmany(self, active_partitions: set[TP] | None, timeout: float) -> Any:
