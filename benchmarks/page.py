@@ -46,12 +46,12 @@ def run(posts=POSTS, bootstrap=None, store=None) -> dict:
         built = {} if path.exists() else _build(path, config, posts)
 
         bootstrap = bootstrap or running.enter_context(LocalBroker(folder / "kafka")).bootstrap
-        bench = running.enter_context(Bench(bootstrap, folder, core=None))
+        bench = running.enter_context(Bench(bootstrap, folder, cores=()))
         settings, _ = bench.fresh()
         _forget_topics(path)
         port = free_port()
         arguments = ["--port", port, "--store", path, "--config", config]
-        page = running.enter_context(bench.polarity("web", settings, *arguments, pinned=False))
+        page = running.enter_context(bench.polarity("web", settings, *arguments, core=None))
         wait_until_ready(page, port)
 
         timings = {name: _time(page, port, route) for name, route in _requests(port).items()}

@@ -9,11 +9,12 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.streaming import latency, throughput
+from benchmarks.streaming import latency, scaling, soak, throughput
 from benchmarks.streaming.workers import Bench
 from stream.kafka.local.broker import LocalBroker
 
 PARTS = {"throughput": throughput.compare, "memory": throughput.memory, "latency": latency.measure}
+ON_REQUEST = {"scaling": scaling.compare, "soak": soak.measure}
 
 
 def run(parts=tuple(PARTS), bootstrap=None) -> dict:
@@ -24,6 +25,6 @@ def run(parts=tuple(PARTS), bootstrap=None) -> dict:
         os.sched_setaffinity(0, cores[:-1] or cores)
         folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="polarity-")))
         bootstrap = bootstrap or running.enter_context(LocalBroker(folder / "kafka")).bootstrap
-        bench = running.enter_context(Bench(bootstrap, folder, core=cores[-1]))
+        bench = running.enter_context(Bench(bootstrap, folder, cores))
         machine = {"cores": len(cores), "python": platform.python_version()}
-        return {"machine": machine} | {part: PARTS[part](bench) for part in parts}
+        return {"machine": machine} | {part: (PARTS | ON_REQUEST)[part](bench) for part in parts}

@@ -32,7 +32,7 @@ def measure(bench):
     settings, topics = bench.fresh()
     port = free_port()
     flags = ["--every", 1, "--min-labels", RETRAIN_LABELS, "--metrics-port", port]
-    with bench.polarity("trainer", settings, *flags, pinned=False) as trainer:
+    with bench.polarity("trainer", settings, *flags, core=None) as trainer:
         wait_until_ready(trainer, port)
         outcome = {}
 

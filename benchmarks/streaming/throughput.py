@@ -4,7 +4,7 @@ import asyncio
 import statistics
 import time
 from collections import defaultdict
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import NamedTuple
 
 from kafka import TopicPartition
@@ -12,7 +12,7 @@ from kafka import TopicPartition
 from benchmarks.streaming import corpus
 from benchmarks.streaming.workers import PEER_PACKAGES, check_alive, note, peer_python
 from stream.kafka.async_writer import AsyncWriter
-from stream.kafka.clients import new_consumer
+from stream.kafka.clients import new_admin, new_consumer
 from stream.posts.brands import Brands
 from stream.settings import load_settings
 
@@ -47,19 +47,12 @@ def compare(bench):
     rounds = defaultdict(list)
     for _ in range(ROUNDS):
         for name, start in workers.items():
-            rounds[name].append(_speed(_drain(bench, start, WARM_UP_SECONDS + MEASURED_SECONDS)))
+            rounds[name].append(speed(bench, start))
             note("{}: {:,.0f} posts/s, {:.1f} µs of CPU a post".format(name, *rounds[name][-1]))
     rates = {name: statistics.median(rate for rate, _ in runs) for name, runs in rounds.items()}
     named = Brands(load_settings(config).brands).named_in(corpus.texts())
     return {
-        "workers": {
-            name: {
-                "posts_per_second": round(rates[name]),
-                "cpu_microseconds_per_post": round(statistics.median(cpu for _, cpu in runs), 1),
-                "rounds": [round(rate) for rate, _ in runs],
-            }
-            for name, runs in rounds.items()
-        },
+        "workers": {name: summary(runs) for name, runs in rounds.items()},
         "times_quix": round(rates["scorer"] / rates["quix_vader"], 2),
         "times_faust": round(rates["scorer"] / rates["faust_vader"], 2),
         "share_of_bare_loop": round(rates["scorer"] / rates["bare_loop"], 2),
@@ -72,7 +65,7 @@ def compare(bench):
 def memory(bench):
     """Resident memory of one scorer as it works through the whole backlog."""
     note("Memory")
-    samples = _drain(bench, lambda settings: bench.polarity("scorer", settings))
+    samples = _drain(bench, [lambda settings: bench.polarity("scorer", settings)])
 
     def peak_mb(posts):
         reached = next(index for index, sample in enumerate(samples) if sample.posts >= posts)
@@ -81,8 +74,17 @@ def memory(bench):
     return {"peak_mb_after_posts": {str(n): peak_mb(n) for n in (100_000, 500_000, BACKLOG)}}
 
 
-def _drain(bench, start, seconds=float("inf")):
-    """Samples from the worker's first output, until the time is up or the backlog is gone."""
+def summary(runs):
+    """The medians of several results of `speed`."""
+    return {
+        "posts_per_second": round(statistics.median(rate for rate, _ in runs)),
+        "cpu_microseconds_per_post": round(statistics.median(cpu for _, cpu in runs), 1),
+        "rounds": [round(rate) for rate, _ in runs],
+    }
+
+
+def _drain(bench, starts, seconds=float("inf")):
+    """Samples from when all workers are at work, until the time is up or the backlog is gone."""
     if not bench.backlog:
         settings, topics = bench.fresh()
         asyncio.run(_fill(settings, topics.raw))
@@ -90,21 +92,37 @@ def _drain(bench, start, seconds=float("inf")):
     settings, topics = bench.fresh(raw=bench.backlog)
     partitions = [TopicPartition(topics.scored, n) for n in range(settings.partitions)]
     samples = []
-    with closing(new_consumer(settings)) as watcher, start(settings) as worker:
+    with closing(new_consumer(settings)) as watcher, ExitStack() as running:
+        workers = [running.enter_context(start(settings)) for start in starts]
+        if len(workers) > 1:
+            _wait_for_group(settings, workers)
         while not samples or (
             samples[-1].posts < BACKLOG and samples[-1].time - samples[0].time < seconds
         ):
             time.sleep(0.1)
-            check_alive(worker)
+            check_alive(*workers)
             if posts := sum(watcher.end_offsets(partitions).values()):
-                cpu = sum(worker.cpu_times()[:2])
-                samples.append(Sample(time.monotonic(), posts, cpu, worker.memory_info().rss))
+                cpu = sum(sum(worker.cpu_times()[:2]) for worker in workers)
+                resident = sum(worker.memory_info().rss for worker in workers)
+                samples.append(Sample(time.monotonic(), posts, cpu, resident))
     bench.delete([topics.scored])
     return samples
 
 
-def _speed(samples):
+def _wait_for_group(settings, workers):
+    group = f"{settings.prefix}.scorer"
+    with closing(new_admin(settings)) as admin:
+        while True:
+            found = admin.describe_groups([group])[group]
+            if found["group_state"] == "Stable" and len(found["members"]) == len(workers):
+                return
+            check_alive(*workers)
+            time.sleep(0.1)
+
+
+def speed(bench, *starts):
     """Posts a second and CPU microseconds a post, between warming up and running dry."""
+    samples = _drain(bench, starts, WARM_UP_SECONDS + MEASURED_SECONDS)
     warm_up = min(WARM_UP_SECONDS, (samples[-1].time - samples[0].time) / 4)
     first, *_, last = (
         sample

@@ -20,8 +20,8 @@ PEER_PACKAGES = ("quixstreams==3.28.1", "confluent-kafka==2.12.2", "vaderSentime
 
 
 class Bench:
-    def __init__(self, bootstrap, folder, core):
-        self.bootstrap, self.folder, self.core = bootstrap, folder, core
+    def __init__(self, bootstrap, folder, cores):
+        self.bootstrap, self.folder, self.cores = bootstrap, folder, cores
         self.backlog = None
         self._topics = set()
 
@@ -46,12 +46,12 @@ class Bench:
                 admin.delete_topics(list(topics))
             self._topics = self._topics - set(topics)
 
-    def polarity(self, command, settings, *arguments, pinned=True):
+    def polarity(self, command, settings, *arguments, core=-1):
         flags = ["--bootstrap", self.bootstrap, "--prefix", settings.prefix]
         return self.start(
             [sys.executable, "-m", "stream", command, *flags, *arguments],
             {"POLARITY_KAFKA__TOPICS__RAW": settings.topic_names()["raw"]},
-            pinned,
+            core,
         )
 
     def peer(self, script, settings):
@@ -62,9 +62,10 @@ class Bench:
         return self.start([python, PEERS / f"{script}.py", *arguments])
 
     @contextmanager
-    def start(self, command, env=None, pinned=True):
+    def start(self, command, env=None, core=-1):
+        """Run a worker on `self.cores[core]`, or with None, where this process runs."""
         log_file = self.folder / f"{uuid.uuid4().hex}.log"
-        pinning = ["taskset", "-c", self.core] if pinned else []
+        pinning = [] if core is None else ["taskset", "-c", self.cores[core]]
         with log_file.open("wb") as log:
             worker = psutil.Popen(
                 [str(word) for word in [*pinning, *command]],
@@ -115,9 +116,10 @@ def wait_until_ready(worker, port):
         time.sleep(0.2)
 
 
-def check_alive(worker):
-    if worker.poll() is not None:
-        raise RuntimeError(f"A worker ended with status {worker.returncode}")
+def check_alive(*workers):
+    for worker in workers:
+        if worker.poll() is not None:
+            raise RuntimeError(f"A worker ended with status {worker.returncode}")
 
 
 def note(message):
