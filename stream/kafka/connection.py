@@ -13,6 +13,7 @@ from aiokafka.protocol.metadata import MetadataRequest
 
 from ensemble.errors import InputError
 from stream.errors import ServiceError
+from stream.kafka.mismatch import find_mismatch, sasl_mechanisms
 from stream.settings.kafka import KafkaSettings, TlsSettings
 
 log = logging.getLogger(__name__)
@@ -58,45 +59,112 @@ def wait_for_broker(settings: KafkaSettings, *, forever: bool = False) -> None:
             time.sleep(_RETRY_SECONDS)
 
 
+def unreachable_brokers(settings: KafkaSettings) -> list[str]:
+    """What is wrong with each address that the cluster hands out and that cannot be used."""
+
+    async def try_each() -> list[str]:
+        _, advertised = await _first_to_answer(settings, settings.bootstrap.split(","))
+        problems = []
+        for address in advertised:
+            try:
+                await _first_to_answer(settings, [address])
+            except ServiceError as error:
+                absent = isinstance(error, BrokerAbsentError)
+                problems.append(_misadvertised(settings, [address]) if absent else str(error))
+        return problems
+
+    return asyncio.run(try_each())
+
+
 async def _probe(settings: KafkaSettings) -> None:
-    options = _security_options(settings)
-    failure: Exception | None = None
-    for address in settings.bootstrap.split(","):
-        host, _, port = address.rpartition(":")
+    address, advertised = await _first_to_answer(settings, settings.bootstrap.split(","))
+    if address not in advertised:
+        # Clients only start from the bootstrap address. All their work goes to these.
         try:
-            async with asyncio.timeout(_PROBE_SECONDS):
-                connection = await create_conn(host.strip("[]"), int(port), **options)
-                try:
-                    await connection.send(MetadataRequest([]))
-                finally:
-                    connection.close()
-            return
-        except (errors.SaslAuthenticationFailed, errors.AuthenticationFailedError):
-            raise ServiceError(
-                f"Kafka at {address} refused the password of user {settings.sasl.username!r}. "
-                "Check kafka.sasl.username and kafka.sasl.password."
-            ) from None
-        except (errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError):
-            raise ServiceError(
-                f"Kafka at {address} does not offer SASL {settings.sasl.mechanism}. "
-                "Check kafka.sasl.mechanism, and that this is the port for SASL."
-            ) from None
-        except ssl.SSLCertVerificationError as error:
-            raise ServiceError(
-                f"The certificate of Kafka at {address} is not trusted: {error.verify_message}. "
-                "Check kafka.tls.ca_file and the host's name."
-            ) from None
-        except (OSError, errors.KafkaError) as error:
-            failure = error
-    if isinstance(failure, ConnectionResetError | ssl.SSLError | errors.KafkaError):
+            await _first_to_answer(settings, advertised)
+        except BrokerAbsentError:
+            raise BrokerAbsentError(_misadvertised(settings, advertised)) from None
+
+
+def _misadvertised(settings: KafkaSettings, addresses: list[str]) -> str:
+    return (
+        f"Kafka at {settings.bootstrap} sends its clients to {', '.join(addresses) or 'no broker'}"
+        ", where none answers. Check that the broker is up, and that its advertised.listeners "
+        "can be reached from here."
+    )
+
+
+async def _first_to_answer(settings: KafkaSettings, addresses: list[str]) -> tuple[str, list[str]]:
+    """The address that let us in, and those that it gives for the cluster's brokers."""
+    hung_up = None
+    for address in addresses:
+        try:
+            return address, await _greet(settings, address)
+        except (ConnectionResetError, ssl.SSLError, errors.KafkaError):
+            hung_up = address
+        except OSError:
+            pass
+    if hung_up:
+        await _check_security(settings, hung_up)
         raise BrokerAbsentError(
-            f"{settings.bootstrap} took the connection and closed it. If the broker is up, check "
+            f"{hung_up} took the connection and closed it. If the broker is up, check "
             "that [kafka.tls] and [kafka.sasl] match that port, and any client certificate."
         )
     raise BrokerAbsentError(
-        f"No Kafka broker answers at {settings.bootstrap}. "
+        f"No Kafka broker answers at {','.join(addresses)}. "
         "Check --bootstrap, or start one with: polarity kafka"
     )
+
+
+async def _greet(settings: KafkaSettings, address: str) -> list[str]:
+    try:
+        async with asyncio.timeout(_PROBE_SECONDS):
+            connection = await create_conn(*_split(address), **_security_options(settings))
+            try:
+                metadata = await connection.send(MetadataRequest([]))
+            finally:
+                connection.close()
+    except (errors.SaslAuthenticationFailed, errors.AuthenticationFailedError):
+        raise ServiceError(
+            f"Kafka at {address} refused the password of user {settings.sasl.username!r}. "
+            "Check kafka.sasl.username and kafka.sasl.password."
+        ) from None
+    except (errors.UnsupportedSaslMechanismError, errors.IllegalSaslStateError):
+        offered = await sasl_mechanisms(*_split(address), _tls_context(settings.tls))
+        remedy = (
+            f"Set kafka.sasl.mechanism to {' or '.join(sorted(offered))}."
+            if offered
+            else "Choose its port for SASL, or remove [kafka.sasl]."
+        )
+        raise ServiceError(
+            f"Kafka at {address} does not offer SASL {settings.sasl.mechanism}. {remedy}"
+        ) from None
+    except ssl.SSLCertVerificationError as error:
+        raise ServiceError(
+            f"The certificate of Kafka at {address} is not trusted: "
+            f"{error.verify_message.rstrip('.')}. Check kafka.tls.ca_file and the host's name."
+        ) from None
+    return [
+        f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+        for _, host, port, *_ in metadata.brokers
+    ]
+
+
+async def _check_security(settings: KafkaSettings, address: str) -> None:
+    """Raise if the port is secured otherwise than the settings say, which no wait would mend."""
+    port = (*_split(address), _tls_context(settings.tls))
+    if mismatch := await find_mismatch(*port):
+        raise ServiceError(f"Kafka at {address} {mismatch}")
+    if not settings.sasl.password and (offered := await sasl_mechanisms(*port)):
+        raise ServiceError(
+            f"Kafka at {address} expects a login. Set kafka.sasl.username and password, "
+            f"and mechanism to {' or '.join(sorted(offered))}."
+        )
+
+
+def _split(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    return host.strip("[]"), int(port)
 
 
 def _security_options(settings: KafkaSettings) -> dict[str, Any]:
