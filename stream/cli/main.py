@@ -35,7 +35,9 @@ def main() -> None:
     try:
         build_app(asked or COMMAND_NAMES)(prog_name="polarity")
     except (InputError, ServiceError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        from stream.monitoring import report_failure
+
+        report_failure(str(error))
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 

@@ -1,8 +1,12 @@
 """Logs on standard error, as text or as JSON."""
 
+import io
 import json
 import logging
+import sys
+import threading
 from datetime import UTC, datetime
+from typing import Any
 
 from stream.settings.log import LogSettings
 
@@ -22,7 +26,7 @@ _REPEAT_SECONDS = 30
 def configure_logging(settings: LogSettings) -> None:
     """Send this process's logs to standard error. A call's `extra` fields appear in JSON."""
     level = logging.getLevelNamesMapping()[settings.level.upper()]
-    handler = logging.StreamHandler()
+    handler = logging.StreamHandler(getattr(sys.stderr, "target", sys.stderr))
     handler.setFormatter(_JsonFormatter() if settings.format == "json" else _TextFormatter())
     handler.addFilter(_LibraryRepeats())
     logging.basicConfig(level=max(level, logging.WARNING), handlers=[handler], force=True)
@@ -31,6 +35,40 @@ def configure_logging(settings: LogSettings) -> None:
         logging.getLogger(package).setLevel(level)
     for library, least in _LIBRARY_LEVELS.items():
         logging.getLogger(library).setLevel(max(level, least))
+    if settings.format == "json":
+        sys.stderr = _JsonLines(handler)
+        sys.excepthook = _log_crash
+        threading.excepthook = lambda crash: _log_crash(*crash[:3])
+
+
+def report_failure(message: str) -> None:
+    """The last words of a command, in the format of its logs."""
+    if isinstance(sys.stderr, _JsonLines):
+        logging.getLogger("stream").error("%s", message)
+    else:
+        print(f"error: {message}", file=sys.stderr)
+
+
+def _log_crash(*exc_info: Any) -> None:
+    logging.getLogger("stream").critical("Unexpected error", exc_info=exc_info)
+
+
+class _JsonLines(io.TextIOBase):
+    """Stands in for standard error, so that progress and notices reach it as JSON too."""
+
+    def __init__(self, handler: logging.StreamHandler) -> None:
+        self.target = handler.stream
+        self._handler = handler
+        self._unfinished = ""
+
+    def write(self, text: str) -> int:
+        *lines, self._unfinished = (self._unfinished + text).split("\n")
+        for line in filter(None, lines):
+            record = logging.LogRecord("stderr", logging.INFO, "", 0, line, None, None)
+            # Not through emit, which reports a failed write on standard error: here again.
+            self.target.write(self._handler.format(record) + "\n")
+        self.target.flush()
+        return len(text)
 
 
 class _LibraryRepeats(logging.Filter):

@@ -61,9 +61,11 @@ def command(
         from stream.cli.display import messages, progress_bar, results
         from stream.demo import plan
         from stream.demo.run import run_demo
+        from stream.monitoring import configure_logging
         from stream.settings import load_settings
 
         settings = load_settings(config, ingest={"track": track or None})
+        configure_logging(settings.log)
         if live:
             chosen = plan.live(settings, live.value, duration, results.is_terminal)
         elif replay:

@@ -25,9 +25,10 @@ def command(
     """
     from stream.cli.display import messages, progress_bar, results
     from stream.kafka.local.broker import LocalBroker
+    from stream.monitoring import configure_logging
     from stream.settings import load_settings
 
-    load_settings(config)
+    configure_logging(load_settings(config).log)
     with until_stopped(), ExitStack() as running:
         with progress_bar() as progress:
             broker = running.enter_context(LocalBroker(data, port, progress=progress))
