@@ -1,9 +1,12 @@
 """The options that many commands share."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from ensemble.errors import InputError
 
 Config = Annotated[
     Path | None,
@@ -27,3 +30,15 @@ MetricsPort = Annotated[
     int | None,
     typer.Option("--metrics-port", metavar="N", help="Port of /metrics, /healthz and /readyz."),
 ]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def moment(flag: str, spelling: str | None) -> datetime | None:
+    """The time that a flag was given, if it was."""
+    from stream.posts.times import utc_time
+
+    if spelling is None:
+        return None
+    if not (time := utc_time(spelling)):
+        raise InputError(f"{flag} {spelling!r} is not a time. Write it as 2026-03-01T09:30:00Z.")
+    return datetime.fromisoformat(time)

@@ -37,6 +37,14 @@ def read_until(
                 yield record
 
 
+def read_all(consumer: KafkaConsumer, topic: str) -> Iterator[ConsumerRecord]:
+    """All that the topic now holds, a partition at a time. Nothing if there is no such topic."""
+    for partition, offsets in spans_of(consumer, topic).items():
+        consumer.assign([partition])
+        consumer.seek(partition, offsets.start)
+        yield from read_until(consumer, partition, offsets.stop)
+
+
 def spans_of(consumer: KafkaConsumer, topic: str) -> dict[TopicPartition, range]:
     """The offsets that each partition now has. Empty if there is no such topic."""
     with kafka_errors(f"look up {topic}"):

@@ -1,6 +1,7 @@
 """What a consumer delivers."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Protocol
 
 
@@ -33,3 +34,9 @@ class Batch:
 def derived_id(topic: str, partition: int, record: Record) -> str:
     """The id of a post that has none. The timestamp tells apart a topic that was made anew."""
     return f"{topic}-{partition}-{record.offset}-{record.timestamp}"
+
+
+def time_of(record: Record) -> datetime:
+    """When the record was written, by its own account."""
+    # Kafka takes any 64-bit number, and Python's dates end with the year 9999.
+    return datetime.fromtimestamp(min(max(record.timestamp / 1000, 0), 2.5e11), UTC)

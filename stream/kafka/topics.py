@@ -37,6 +37,7 @@ _CONFIGS: dict[str, dict[str, str]] = {
     # Room for the largest record that `raw` takes by default, with headers added.
     "dead": {"max.message.bytes": str(4 * 2**20), "retention.ms": str(30 * _DAY_MS)},
     "ingested": _EXPIRING,
+    "resent": _EXPIRING,
 }
 ROLES = ("raw", "scored", "labeled", "deleted", "models", "dead")
 """The topics that every command creates. Any other is created only when it is needed."""
@@ -53,6 +54,7 @@ class Topics:
     models: str
     dead: str
     ingested: str
+    resent: str
 
     @classmethod
     def named_by(cls, settings: KafkaSettings) -> Self:
@@ -108,8 +110,18 @@ def record_limit(settings: KafkaSettings, topic: str) -> int:
             return DEFAULT_RECORD_LIMIT
 
 
-def _create(
+def creation_problems(
     admin: KafkaAdminClient, settings: KafkaSettings, missing: dict[str, str]
+) -> dict[str, str]:
+    """What would go wrong in creating these topics, given by role. This creates none."""
+    return _create(admin, settings, missing, validate_only=True)
+
+
+def _create(
+    admin: KafkaAdminClient,
+    settings: KafkaSettings,
+    missing: dict[str, str],
+    validate_only: bool = False,
 ) -> dict[str, str]:
     """Returns what went wrong, by topic name."""
     if not settings.create_topics:
@@ -131,7 +143,8 @@ def _create(
     }
     roles = {name: role for role, name in missing.items()}
     problems = {}
-    for result in admin.create_topics(wanted, raise_errors=False)["topics"]:
+    results = admin.create_topics(wanted, validate_only=validate_only, raise_errors=False)
+    for result in results["topics"]:
         name, error = result["name"], errors.for_code(result["error_code"])
         if error is errors.InvalidReplicationFactorError:
             problems[name] = (

@@ -37,6 +37,9 @@ class TopicNames(Section):
     ingested: Name | None = Field(
         default=None, description="The live sources' own notes, instead of `<prefix>.ingested`."
     )
+    resent: Name | None = Field(
+        default=None, description="Which dead letters were resent, instead of `<prefix>.resent`."
+    )
 
 
 class TlsSettings(Section):

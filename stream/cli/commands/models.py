@@ -21,12 +21,11 @@ _VERSION_HELP = "A version, the start of one, or `starter`."
 Version = Annotated[
     str | None, typer.Argument(help=_VERSION_HELP, show_default="the one that is serving")
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 @command.command("list")
 def list_versions(
-    as_json: Json = False,
+    as_json: options.Json = False,
     bootstrap: options.Bootstrap = None,
     prefix: options.Prefix = None,
     config: options.Config = None,
@@ -42,7 +41,7 @@ def list_versions(
 @command.command()
 def show(
     version: Version = None,
-    as_json: Json = False,
+    as_json: options.Json = False,
     bootstrap: options.Bootstrap = None,
     prefix: options.Prefix = None,
     config: options.Config = None,

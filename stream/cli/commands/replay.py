@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -72,15 +71,20 @@ def command(
     from stream.demo.sample import sample_posts
     from stream.kafka.clients import Writer
     from stream.kafka.topics import ensure_topics
+    from stream.monitoring import configure_logging
     from stream.posts.files import read_posts
     from stream.settings import load_settings
     from stream.sources.replay.pace import Pace
     from stream.sources.replay.sending import Replay
     from stream.sources.replay.topic import Bounds, read_topic
 
-    kafka = load_settings(config, kafka={"bootstrap": bootstrap, "prefix": prefix}).kafka
+    settings = load_settings(config, kafka={"bootstrap": bootstrap, "prefix": prefix})
+    configure_logging(settings.log)
+    kafka = settings.kafka
     pace = Pace(rate, speed)
-    bounds = Bounds(from_offset, to_offset, _time("--since", since), _time("--until", until))
+    bounds = Bounds(
+        from_offset, to_offset, options.moment("--since", since), options.moment("--until", until)
+    )
     if [bool(files), from_topic is not None, sample is not None].count(True) != 1:
         raise InputError("Give one thing to replay: files, --from-topic or --sample.")
     if from_topic is None and bounds != Bounds():
@@ -125,16 +129,6 @@ def command(
     if not finished:
         report("Stopped before the end.")
         raise typer.Exit(130)
-
-
-def _time(flag: str, spelling: str | None) -> datetime | None:
-    from stream.posts.times import utc_time
-
-    if spelling is None:
-        return None
-    if not (time := utc_time(spelling)):
-        raise InputError(f"{flag} {spelling!r} is not a time. Write it as 2026-03-01T09:30:00Z.")
-    return datetime.fromisoformat(time)
 
 
 def _summary(sent: "Sent", raw: str, labeled: str | None) -> str:

@@ -5,17 +5,14 @@ A key is `<source> <post id>` for each post forwarded, or `<source>` alone for t
 
 import logging
 from collections import deque
-from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
 import msgspec
-from kafka import KafkaConsumer
-from kafka.consumer.fetcher import ConsumerRecord
 
 from stream.kafka.async_writer import Pair
 from stream.kafka.clients import new_consumer
-from stream.kafka.ranges import read_until, spans_of
+from stream.kafka.ranges import read_all
 from stream.kafka.topics import Topics
 from stream.settings.kafka import KafkaSettings
 
@@ -56,14 +53,14 @@ class Memory:
 
     def load(self, settings: KafkaSettings, topics: Topics) -> None:
         with closing(new_consumer(settings)) as consumer:
-            for record in _read_all(consumer, topics.ingested):
+            for record in read_all(consumer, topics.ingested):
                 source, _, id = (record.key or b"").partition(b" ")
                 if source == self._source and id:
                     self._forwarded.add(id)
                 elif source == self._source:
                     self.cursor = _decode_cursor(record.value)
             # A label keeps its post's text for good, long after the post itself is forgotten.
-            for record in _read_all(consumer, topics.labeled):
+            for record in read_all(consumer, topics.labeled):
                 self._labeled.add(record.key)
 
     def remember(self, id: str) -> None:
@@ -85,9 +82,3 @@ def _decode_cursor(value: bytes | None) -> dict[str, Any] | None:
     except ValueError:
         log.warning("Ignoring a saved cursor in a form that this release does not read")
         return None
-
-
-def _read_all(consumer: KafkaConsumer, topic: str) -> Iterator[ConsumerRecord]:
-    for partition, offsets in spans_of(consumer, topic).items():
-        consumer.assign([partition])
-        yield from read_until(consumer, partition, offsets.stop)

@@ -4,7 +4,7 @@ import heapq
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from kafka import KafkaConsumer, TopicPartition
 from ensemble.errors import InputError
 from stream.kafka.clients import kafka_errors, new_consumer
 from stream.kafka.ranges import read_until, spans_of
-from stream.kafka.records import Record, derived_id
+from stream.kafka.records import Record, derived_id, time_of
 from stream.posts.messages import Delete, Post
 from stream.posts.payloads import RejectedRecord, Skip, parse_label, parse_record
 from stream.settings.kafka import KafkaSettings
@@ -47,7 +47,7 @@ class Bounds:
 
     def covers(self, record: Record) -> bool:
         # A producer chooses its timestamps, so they need not rise with the offsets.
-        written = _time_of(record)
+        written = time_of(record)
         return not (self.since and written < self.since) and not (
             self.until and written >= self.until
         )
@@ -132,10 +132,5 @@ def _parse(partition: TopicPartition, record: Record) -> Iterator[Item | str]:
         return
     for item in parsed:
         if isinstance(item, Post) and not item.created_at:
-            item.created_at = _time_of(record).isoformat().replace("+00:00", "Z")
+            item.created_at = time_of(record).isoformat().replace("+00:00", "Z")
         yield item.reason.replace("_", " ") if isinstance(item, Skip) else item
-
-
-def _time_of(record: Record) -> datetime:
-    # Kafka takes any 64-bit number, and Python's dates end with the year 9999.
-    return datetime.fromtimestamp(min(max(record.timestamp / 1000, 0), 2.5e11), UTC)

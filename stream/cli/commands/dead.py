@@ -1,0 +1,150 @@
+"""`polarity dead`."""
+
+import json
+from collections import deque
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from stream.cli import options
+
+if TYPE_CHECKING:
+    from stream.doctor.dead.letters import Letter
+    from stream.settings.kafka import KafkaSettings
+
+command = typer.Typer(
+    no_args_is_help=True, help="List the records that could not be used, and send them back."
+)
+
+_TABLE_ROWS = 20
+_FILTERS = "Filters"
+
+
+class Source(StrEnum):
+    raw = "raw"
+    labeled = "labeled"
+
+
+def _filter(flag: str, text: str, metavar: str | None = None) -> typer.models.OptionInfo:
+    return typer.Option(flag, metavar=metavar, help=text, rich_help_panel=_FILTERS)
+
+
+Ids = Annotated[list[str] | None, _filter("--id", "Only this letter. May be repeated.", "ID")]
+Reasons = Annotated[
+    list[str] | None, _filter("--reason", "Only for this reason. May be repeated.", "REASON")
+]
+From = Annotated[Source | None, _filter("--from", "Only posts (raw), or only labels (labeled).")]
+Since = Annotated[str | None, _filter("--since", "Only those rejected at or after this.", "TIME")]
+Until = Annotated[str | None, _filter("--until", "Only those rejected before this.", "TIME")]
+
+
+@command.command("list")
+def list_letters(
+    ids: Ids = None,
+    reasons: Reasons = None,
+    source: From = None,
+    since: Since = None,
+    until: Until = None,
+    resent: Annotated[bool, typer.Option("--all", help="Also those that were resent.")] = False,
+    limit: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=10**9,
+            help="Show only the last so many.",
+            show_default=f"{_TABLE_ROWS}; all with --json",
+        ),
+    ] = None,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print one JSON object a line, with whole records.")
+    ] = False,
+    bootstrap: options.Bootstrap = None,
+    prefix: options.Prefix = None,
+    config: options.Config = None,
+) -> None:
+    """List the dead letters that have not been resent, with why each was rejected."""
+    from stream.doctor.dead import listing
+
+    found = _find(_settings(config, bootstrap, prefix), ids, reasons, source, since, until)
+    letters = (letter for letter in found if resent or ids or not letter.resent)
+    if as_json:
+        for letter in deque(letters, limit) if limit else letters:
+            print(listing.as_json(letter))
+    else:
+        print(listing.format_letters(letters, limit or _TABLE_ROWS))
+
+
+@command.command()
+def resend(
+    ids: Ids = None,
+    reasons: Reasons = None,
+    source: From = None,
+    since: Since = None,
+    until: Until = None,
+    again: Annotated[
+        bool, typer.Option("--again", help="Also send those that were resent before.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would be sent, and send nothing.")
+    ] = False,
+    as_json: options.Json = False,
+    bootstrap: options.Bootstrap = None,
+    prefix: options.Prefix = None,
+    config: options.Config = None,
+) -> None:
+    """Send dead letters back to the topics that they came from, once each, after a fix."""
+    from stream.cli.stopping import until_stopped
+    from stream.doctor.dead.listing import format_outcome
+    from stream.doctor.dead.resending import Resender
+
+    kafka = _settings(config, bootstrap, prefix)
+    letters = _find(kafka, ids, reasons, source, since, until)
+    resender = Resender(kafka, again=again, dry_run=dry_run)
+    finished = False
+    try:
+        with until_stopped():
+            # A mistyped id is found only at the end, and must stop the others from being sent.
+            resender.run(list(letters) if ids else letters)
+            finished = True
+    finally:
+        outcome = resender.outcome
+        if finished or outcome.sent:
+            summary = {"dry_run": dry_run, "sent": outcome.sent, "left": outcome.left}
+            print(json.dumps(summary) if as_json else format_outcome(outcome, dry_run))
+    if not finished:
+        raise typer.Exit(130)
+
+
+def _settings(config: Path | None, bootstrap: str | None, prefix: str | None) -> "KafkaSettings":
+    from stream.monitoring import configure_logging
+    from stream.settings import load_settings
+
+    settings = load_settings(config, kafka={"bootstrap": bootstrap, "prefix": prefix})
+    configure_logging(settings.log)
+    return settings.kafka
+
+
+def _find(
+    kafka: "KafkaSettings",
+    ids: list[str] | None,
+    reasons: list[str] | None,
+    source: Source | None,
+    since: str | None,
+    until: str | None,
+) -> Iterator["Letter"]:
+    from stream.doctor.dead.letters import Filter, read_letters
+    from stream.kafka.topics import ensure_topics
+
+    wanted = Filter(
+        ids=frozenset(ids or ()),
+        reasons=reasons or (),
+        topic=source and kafka.topic_names()[source],
+        since=options.moment("--since", since),
+        until=options.moment("--until", until),
+    )
+    ensure_topics(kafka, ["dead"])
+    return read_letters(kafka, wanted)

@@ -1,0 +1,58 @@
+"""`polarity doctor`."""
+
+import json
+from collections import Counter
+from dataclasses import asdict
+from typing import Annotated
+
+import typer
+
+from ensemble.errors import InputError
+from stream.cli import options
+
+
+def command(
+    commands: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--for",
+            metavar="COMMAND",
+            help="Check only that this command can start, such as scorer. May be repeated.",
+        ),
+    ] = None,
+    max_lag: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long a post may wait to be scored.")
+    ] = 60,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
+    as_json: options.Json = False,
+    bootstrap: options.Bootstrap = None,
+    prefix: options.Prefix = None,
+    config: options.Config = None,
+) -> None:
+    """Check the settings, broker, topics, rights, model and lag, and say what to do.
+
+    It creates and changes nothing. It exits 1 if a check fails, and 2 if the settings do not load.
+    """
+    from stream.doctor.checkup import check_up
+    from stream.doctor.findings import format_finding
+    from stream.monitoring import configure_logging
+    from stream.settings import load_settings
+
+    if not 0 <= max_lag < float("inf"):
+        raise InputError("--max-lag must be a number of seconds from 0 up.")
+    settings = load_settings(config, kafka={"bootstrap": bootstrap, "prefix": prefix})
+    configure_logging(settings.log)
+    findings = []
+    for check, finding in check_up(settings, config, commands or (), max_lag):
+        findings.append({"check": check, **asdict(finding)})
+        if not as_json:
+            print(format_finding(check, finding), flush=True)
+
+    counts = Counter(finding["status"] for finding in findings)
+    if as_json:
+        status = next((status for status in ("failure", "warning") if counts[status]), "ok")
+        print(json.dumps({"status": status, "findings": findings}, indent=2))
+    else:
+        print(f"\n{counts['failure']} failure(s), {counts['warning']} warning(s).")
+    if counts["failure"] or (strict and counts["warning"]):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""An operator's tools: checking a deployment, and seeing to its dead letters."""

@@ -1,0 +1,1 @@
+"""Reading the `dead` topic, and sending its records back."""
