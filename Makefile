@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+# The tests spend much of their time waiting for brokers, so this suits even two cores.
+JOBS ?= 3
 DATA ?= ../shared/data
 
 .PHONY: demo test faults benchmarks starter generated constraints
@@ -13,7 +15,7 @@ test: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
 
 faults: .venv/.dev  ## Inflict every fault under load. Takes SEED=7, and ARGS="-k brokers".
 	FAULTS_SEED=$(SEED) $(BIN)/pytest tests/faults/long_run.py --capture=tee-sys $(ARGS)

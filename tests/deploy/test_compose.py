@@ -8,8 +8,9 @@ from pathlib import PurePosixPath
 import pytest
 
 from stream.settings import load_settings
-from tests.support.deploy import DEPLOY, ROOT, compose_services, program, read_yaml, run
+from tests.support.deploy import DEPLOY, ROOT, compose_services, read_yaml, run
 from tests.support.kafka import flags
+from tests.support.needs import program
 
 DOCKERFILE = (DEPLOY / "Dockerfile").read_text(encoding="utf-8")
 

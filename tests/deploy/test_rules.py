@@ -2,7 +2,8 @@ import re
 
 import pytest
 
-from tests.support.deploy import DEPLOY, ROOT, program, read_yaml, run, shipped_rules
+from tests.support.deploy import DEPLOY, ROOT, read_yaml, run, shipped_rules
+from tests.support.needs import program
 
 CASES = sorted((ROOT / "tests/deploy/rules").glob("*.yml"))
 ALERTMANAGER = DEPLOY / "alertmanager/alertmanager.yml"

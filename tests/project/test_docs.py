@@ -34,7 +34,9 @@ def command_lines():
         for block in blocks("sh", "console")
         for line in block.values[0].replace("\\\n", " ").splitlines()
     )
-    found = (re.search(r"(?:^|[ /])polarity ([a-z][^|<>&]*)", line.split(" #")[0]) for line in lines)
+    found = (
+        re.search(r"(?:^|[ /])polarity ([a-z][^|<>&]*)", line.split(" #")[0]) for line in lines
+    )
     return sorted({match[1].strip() for match in found if match})
 
 

@@ -1,13 +1,12 @@
-import shutil
-
 import pytest
+
+from tests.support.needs import program
 
 
 @pytest.fixture(scope="module")
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "the page's tests need chromium on PATH"
+    path = program("chromium", "chromium-browser")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)

@@ -13,11 +13,6 @@ ROOT = Path(__file__).resolve().parents[2]
 DEPLOY = ROOT / "deploy"
 
 
-def program(*names):
-    """The path of the first of these that is installed."""
-    return next(filter(None, map(shutil.which, names)), None) or _missing(names[0])
-
-
 def run(*command, **options):
     """The output of a command that must succeed."""
     result = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
@@ -34,6 +29,8 @@ def compose_services(**variables):
 
 def read_yaml(path):
     import yaml
+
+from tests.support.needs import missing
 
     return yaml.safe_load(path.read_text(encoding="utf-8"))
 
@@ -68,9 +65,4 @@ def _compose():
             # Version 1, which Debian 12 has, calls itself "docker-compose".
             if "Docker Compose version" in answer.stdout:
                 return command
-    return _missing("Docker Compose 2 or later")
-
-
-def _missing(name):
-    stop = pytest.fail if os.environ.get("CI") else pytest.skip
-    stop(f"needs {name}")
+    return missing("Docker Compose 2 or later")

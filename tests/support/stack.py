@@ -15,8 +15,9 @@ from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlencode
 
-from tests.support.deploy import DEPLOY, compose_services, program, read_yaml, run
+from tests.support.deploy import DEPLOY, compose_services, read_yaml, run
 from tests.support.kafka import free_port, http_get, wait_until
+from tests.support.needs import program
 
 
 class Stack(ExitStack):

@@ -1,0 +1,49 @@
+"""What earlier releases stored still opens whole. Never regenerate these fixtures: add new ones."""
+
+import json
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import pytest
+
+import ensemble
+from stream.models import ModelFollower
+from stream.posts.messages import Scored
+from stream.posts.payloads import parse_label, parse_record
+from tests.support.kafka import produce
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+MODELS = json.loads((FIXTURES / "model-v1.json").read_text())
+MESSAGES = [json.loads(line) for line in (FIXTURES / "messages-v1.jsonl").read_text().splitlines()]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_gives_the_same_probabilities(name):
+    # Saving it again, as publishing does, must not change it either.
+    model = ensemble.Model.from_bytes(ensemble.load(FIXTURES / name).to_bytes())
+    expected = MODELS[name]["probabilities"]
+    assert model.version == MODELS[name]["version"]
+    np.testing.assert_allclose(model.predict_proba(expected), list(expected.values()), atol=1e-5)
+
+
+@pytest.mark.parametrize("message", [each for each in MESSAGES if each["topic"] != "models"])
+def test_a_message_is_read_with_every_field(message):
+    read = {
+        "raw": lambda value: parse_record(value, str)[0],
+        "scored": msgspec.json.Decoder(Scored).decode,
+        "labeled": lambda value: parse_label(value, str),
+    }[message["topic"]]
+    assert msgspec.to_builtins(read(json.dumps(message["value"]).encode())) == message["value"]
+
+
+def test_a_models_topic_is_followed(kafka_settings, topics):
+    records = [(each["key"], each["value"]) for each in MESSAGES if each["topic"] == "models"]
+    manifest = records[0][1]
+    chunk = f"chunk/{manifest['sha256']}/0", (FIXTURES / "model-v1.model").read_bytes()
+    produce(kafka_settings, topics.models, [chunk, *records])
+    with ModelFollower(kafka_settings) as follower:
+        assert follower.model.version == manifest["version"]
+        assert not follower.catalog.unreadable
+        assert [decision.promoted for decision in follower.catalog.decisions] == [True]
+        assert follower.catalog.status.labels == 120
