@@ -17,10 +17,10 @@ from ensemble.combine.selection import SEARCHES
 from ensemble.errors import InputError, NotEnoughLabelsError
 from ensemble.fitting import Examples, Recipe, fit_ensemble
 from ensemble.members import member_class, member_name
+from ensemble.members.bag_options import USUAL_BAG_SIZE, BagOptions
 from ensemble.members.corpus import Corpus
 from ensemble.members.forms import BagRule
 from ensemble.members.member import MemberOptions
-from ensemble.members.recurrent.options import USUAL_BAG_SIZE, BagOptions
 from ensemble.model import Model
 from ensemble.presets import PRESETS, Preset
 from ensemble.progress import Progress, silent

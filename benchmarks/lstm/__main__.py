@@ -4,7 +4,7 @@ from pathlib import Path
 
 from benchmarks import lstm
 from ensemble.errors import InputError
-from ensemble.members.recurrent.options import NETWORK_MEMBERS
+from ensemble.members.bag_options import NETWORK_MEMBERS
 from stream.cli.display import progress_bar
 
 PARTS = ("curves", "vectors", "tweets")

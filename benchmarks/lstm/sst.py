@@ -11,10 +11,10 @@ from ensemble.combine.voting import RULES
 from ensemble.estimator import BMAClassifier, make_examples
 from ensemble.fitting import fit_member
 from ensemble.members import member_class
+from ensemble.members.bag_options import NETWORK_MEMBERS, BagOptions
 from ensemble.members.member import MemberOptions
-from ensemble.members.recurrent.network import Design, train_network
-from ensemble.members.recurrent.options import NETWORK_MEMBERS, BagOptions
 from ensemble.progress import silent
+from ensemble.recurrent.network import Design, train_network
 from ensemble.scoring.recurrent import Vocabulary, network_probabilities
 from ensemble.text.analyser import Analyser
 

@@ -10,9 +10,9 @@ from ensemble.combine.measures import log_of
 from ensemble.errors import InputError, NotEnoughLabelsError
 from ensemble.estimator import candidate_names
 from ensemble.fitting import Examples, Recipe, fit_ensemble
+from ensemble.members.bag_options import BagOptions
 from ensemble.members.corpus import Corpus
 from ensemble.members.member import MemberOptions
-from ensemble.members.recurrent.options import BagOptions
 from ensemble.model import Model
 from ensemble.progress import Progress, silent
 from ensemble.storage.archive import Archive

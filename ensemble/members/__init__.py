@@ -18,8 +18,9 @@ MEMBERS = {
     "nbsvm": "nb_weighted.NbWeighted",
     "embedding": "embedding.Embedding",
     "joint": "joint.Joint",
-    "lstm": "recurrent.bag.Lstm",
-    "bilstm": "recurrent.bag.BidirectionalLstm",
+    # The dot leads up a package: bags vote and score as they train, which members may not import.
+    "lstm": ".recurrent.bag.Lstm",
+    "bilstm": ".recurrent.bag.BidirectionalLstm",
     "base": "frozen.FrozenBase",
     "adapter": "adapter.Adapter",
 }
@@ -38,4 +39,4 @@ def member_name(spelling: str) -> str:
 def member_class(name: str) -> "type[Member]":
     """The class of a member in the table."""
     module, class_name = MEMBERS[name].rsplit(".", 1)
-    return getattr(importlib.import_module(f"{__name__}.{module}"), class_name)
+    return getattr(importlib.import_module(f".{module}", __name__), class_name)

@@ -6,9 +6,9 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from ensemble.members.bag_options import BagOptions
 from ensemble.members.corpus import Corpus
 from ensemble.members.forms import Form
-from ensemble.members.recurrent.options import BagOptions
 from ensemble.progress import Progress, silent
 from ensemble.text.weighting import Weighting
 

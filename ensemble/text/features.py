@@ -11,7 +11,7 @@ from ensemble.text.wordbook import BOUNDARY, NEGATOR, PIECE, PLAIN, ROLE, VALENC
 FEATURES_PER_TOKEN = 3
 FEATURES_PER_TEXT = 7
 
-_NEGATED, _EDGE = 1, 3
+NEGATED, _EDGE = 1, 3
 _WORD_VALENCE, _TOTAL, _POSITIVES, _NEGATIVES, _HIGHEST, _LOWEST, _LAST, _BALANCE = range(8)
 _BUCKET_ORIGIN = 64
 
@@ -42,7 +42,7 @@ def extract_features(
             if role == BOUNDARY:
                 scope = 0
             negated[token] = scope > 0 and role != NEGATOR
-            features[written] = combined_key(key, _NEGATED) if negated[token] else key
+            features[written] = combined_key(key, NEGATED) if negated[token] else key
             written += 1
             scope = negation_scope if role == NEGATOR else scope - 1
         if pairs and end > first:

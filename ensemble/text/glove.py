@@ -20,7 +20,7 @@ import numpy as np
 
 from ensemble.errors import InputError
 from ensemble.text.analyser import Analyser
-from ensemble.text.features import _NEGATED
+from ensemble.text.features import NEGATED
 from ensemble.text.hashing import combined_key
 
 _LINES_AT_ONCE = 2_000
@@ -48,7 +48,7 @@ def read_glove(
             tokens = analyser.analyse([word for _, word, _ in chunk]).tokens
             for position in np.flatnonzero(tokens.lengths == 1):
                 key = int(tokens.values[tokens.starts[position]])
-                keys = key, combined_key(key, _NEGATED)
+                keys = key, combined_key(key, NEGATED)
                 if keys not in kept and (len(kept) < common or not wanted_keys.isdisjoint(keys)):
                     line, _, numbers = chunk[position]
                     kept[keys] = _vector(numbers, line, path)

@@ -54,7 +54,7 @@ CheckpointFolder = Annotated[
 def bag_settings(members: Sequence[str] | None, **flags: Any) -> dict[str, Any] | None:
     """The flags that were given, as `BMAClassifier` takes them. None if no member is a bag."""
     from ensemble.members import member_name
-    from ensemble.members.recurrent.options import NETWORK_MEMBERS
+    from ensemble.members.bag_options import NETWORK_MEMBERS
 
     given = {name: value for name, value in flags.items() if value is not None}
     if any(member_name(name) in NETWORK_MEMBERS for name in members or ()):
@@ -68,7 +68,7 @@ def bag_settings(members: Sequence[str] | None, **flags: Any) -> dict[str, Any] 
 @contextmanager
 def resumable(settings: dict[str, Any] | None, out: Path) -> Iterator[dict[str, Any]]:
     """The settings with a checkpoint folder. Unless the user named it, success deletes it."""
-    from ensemble.members.recurrent.checkpoints import discard_checkpoints
+    from ensemble.recurrent.checkpoints import discard_checkpoints
 
     if settings is None or "checkpoints" in settings:
         yield settings or {}

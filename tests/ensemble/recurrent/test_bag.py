@@ -7,10 +7,10 @@ import ensemble
 from ensemble.errors import InputError
 from ensemble.estimator import make_examples
 from ensemble.fitting import fit_member
+from ensemble.members.bag_options import BagOptions
 from ensemble.members.member import MemberOptions
-from ensemble.members.recurrent.bag import Lstm
-from ensemble.members.recurrent.checkpoints import discard_checkpoints
-from ensemble.members.recurrent.options import BagOptions
+from ensemble.recurrent.bag import Lstm
+from ensemble.recurrent.checkpoints import discard_checkpoints
 
 
 def fit(examples, seed=0, stages=None, **bag):

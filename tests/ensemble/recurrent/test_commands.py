@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import ensemble
 from ensemble.errors import InputError
-from ensemble.members.recurrent import bag
+from ensemble.recurrent import bag
 from stream.cli.main import build_app
 from tests.support.kafka import flags, free_port, produce, read_json, scrape
 

@@ -7,8 +7,8 @@ import pytest
 
 import ensemble
 from ensemble.members.forms import GATES, Weights
-from ensemble.members.recurrent.network import logits
-from ensemble.members.recurrent.packing import pack
+from ensemble.recurrent.network import logits
+from ensemble.recurrent.packing import pack
 from ensemble.scoring.lstm_kernels import tanh
 from ensemble.scoring.recurrent import Vocabulary, bag_scores, network_probabilities
 from ensemble.storage.archive import Archive

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ensemble.members.recurrent.packing import LANES, lane_length, pack
+from ensemble.recurrent.packing import LANES, lane_length, pack
 from ensemble.text.ragged import Ragged
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ensemble.errors import MissingExtraError
 from ensemble.members.forms import GATES, Weights
-from ensemble.members.recurrent.packing import LANES, Batch, lane_length, pack
+from ensemble.recurrent.packing import LANES, Batch, lane_length, pack
 from ensemble.text.ragged import Ragged
 
 try:

@@ -10,9 +10,9 @@ from ensemble.combine.measures import log_of
 from ensemble.members.corpus import Corpus
 from ensemble.members.forms import Recurrent, Weights
 from ensemble.members.member import Member
-from ensemble.members.recurrent.checkpoints import Checkpoints, checkpoint_name
-from ensemble.members.recurrent.inputs import Inputs, load_inputs
-from ensemble.members.recurrent.network import Design, train_network
+from ensemble.recurrent.checkpoints import Checkpoints, checkpoint_name
+from ensemble.recurrent.inputs import Inputs, load_inputs
+from ensemble.recurrent.network import Design, train_network
 from ensemble.scoring.recurrent import BagScorer, Vocabulary, bag_scores, network_probabilities
 from ensemble.text.fingerprints import fingerprints
 
