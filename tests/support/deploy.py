@@ -7,7 +7,7 @@ import subprocess
 from functools import cache
 from pathlib import Path
 
-import pytest
+from tests.support.needs import missing
 
 ROOT = Path(__file__).resolve().parents[2]
 DEPLOY = ROOT / "deploy"
@@ -29,8 +29,6 @@ def compose_services(**variables):
 
 def read_yaml(path):
     import yaml
-
-from tests.support.needs import missing
 
     return yaml.safe_load(path.read_text(encoding="utf-8"))
 
