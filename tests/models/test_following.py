@@ -1,7 +1,5 @@
-import hashlib
 from contextlib import closing
 
-import msgspec
 import pytest
 from kafka.admin import NewTopic
 
@@ -10,6 +8,7 @@ from ensemble.errors import InputError
 from stream.kafka.clients import new_admin
 from stream.models import STARTER, ModelFollower, records
 from tests.support.kafka import produce, read_topic, wait_until
+from tests.support.published import DAMAGE, spoil
 
 
 def serves(follower, model):
@@ -55,40 +54,6 @@ def test_a_rollback_walks_back_to_the_starter_and_holds_until_released(
         serves(follower, third)
         # The version that the first rollback turned away from is not offered again.
         assert model_store.rollback() == first.version
-
-
-def spoil(store, settings, model, damage):
-    """Publish `model` with something wrong."""
-    store.upload(model, "operator")
-    manifest = store.catalog.manifests[model.version]
-    key, first_chunk = records.MANIFEST + model.version, records.chunk_key(manifest.sha256, 0)
-    changed = lambda **fields: msgspec.json.encode(msgspec.structs.replace(manifest, **fields))  # noqa: E731
-    junk = hashlib.sha256(b"junk").hexdigest()
-    spoiled = {
-        "flipped bytes": [(first_chunk, model.to_bytes()[: records.CHUNK_BYTES][::-1])],
-        "not a model": [
-            (records.chunk_key(junk, 0), b"junk"),
-            (key, changed(sha256=junk, chunks=1)),
-        ],
-        "damaged manifest": [(key, b"\xff{")],
-        "missing chunk": [(first_chunk, None)],
-        "missing manifest": [(key, None)],
-        "huge": [(key, changed(size=records.MAX_MODEL_BYTES + 1))],
-        "newer manifest": [(key, changed(format=records.FORMAT + 1))],
-    }[damage]
-    produce(settings, store.partition.topic, spoiled)
-    store.write({records.CURRENT: store.next_current(model.version)})
-
-
-DAMAGE = {
-    "flipped bytes": "corrupt",
-    "not a model": "corrupt",
-    "damaged manifest": "corrupt",
-    "missing chunk": "partial",
-    "missing manifest": "partial",
-    "huge": "oversize",
-    "newer manifest": "newer_format",
-}
 
 
 def test_a_bad_model_leaves_the_old_one_serving_and_is_counted_once(

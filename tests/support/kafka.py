@@ -66,11 +66,11 @@ def spawn(tmp_path):
 class Command:
     """A running `polarity` command, with both of its outputs in one file."""
 
-    def __init__(self, arguments, log_file, env=None):
+    def __init__(self, arguments, log_file, env=None, module="stream"):
         self.log_file = log_file
         with log_file.open("wb") as output:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", "stream", *map(str, arguments)],
+                [sys.executable, "-m", module, *map(str, arguments)],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -1,6 +1,13 @@
 """Small real models and labels, for tests of the `models` topic and the trainer."""
 
+import hashlib
+import io
+import zipfile
+
+import msgspec
 import pytest
+
+from tests.support.kafka import produce
 
 
 @pytest.fixture(scope="session")
@@ -30,3 +37,46 @@ def sample_labels(stop, start=0):
 
     posts = list(sample_posts(stop))[start:]
     return [{"id": post.id, "text": post.text, "label": post.label} for post in posts]
+
+
+def spoil(store, settings, model, damage):
+    """Publish `model` with something wrong."""
+    from stream.models import records
+
+    store.upload(model, "operator")
+    manifest = store.catalog.manifests[model.version]
+    key, first_chunk = records.MANIFEST + model.version, records.chunk_key(manifest.sha256, 0)
+    changed = lambda **fields: msgspec.json.encode(msgspec.structs.replace(manifest, **fields))  # noqa: E731
+
+    def replaced_by(file):
+        sha256 = hashlib.sha256(file).hexdigest()
+        described = changed(sha256=sha256, size=len(file), chunks=1)
+        return [(records.chunk_key(sha256, 0), file), (key, described)]
+
+    newer = io.BytesIO()
+    with zipfile.ZipFile(newer, "w") as archive:
+        archive.writestr("model.json", '{"format": 999}')
+    spoiled = {
+        "flipped bytes": [(first_chunk, model.to_bytes()[: records.CHUNK_BYTES][::-1])],
+        "not a model": replaced_by(b"junk"),
+        "damaged manifest": [(key, b"\xff{")],
+        "missing chunk": [(first_chunk, None)],
+        "missing manifest": [(key, None)],
+        "huge": [(key, changed(size=records.MAX_MODEL_BYTES + 1))],
+        "newer file": replaced_by(newer.getvalue()),
+        "newer manifest": [(key, changed(format=records.FORMAT + 1))],
+    }[damage]
+    produce(settings, store.partition.topic, spoiled)
+    store.write({records.CURRENT: store.next_current(model.version)})
+
+
+DAMAGE = {
+    "flipped bytes": "corrupt",
+    "not a model": "corrupt",
+    "damaged manifest": "corrupt",
+    "missing chunk": "partial",
+    "missing manifest": "partial",
+    "huge": "oversize",
+    "newer file": "newer_format",
+    "newer manifest": "newer_format",
+}

@@ -1,0 +1,46 @@
+import os
+from contextlib import ExitStack, closing
+
+import pytest
+
+_ACCOUNTS = pytest.StashKey[list]()
+_SEED = int(os.environ.get("FAULTS_SEED") or 0)
+
+
+@pytest.fixture
+def new_rig(request, tmp_path, small_models, caplog):
+    """Make a rig on brokers of its own. `rate` is in records a second."""
+    from tests.faults.cluster import Cluster
+    from tests.faults.rig import Rig
+
+    # The harness's own clients log every failed reconnection.
+    caplog.set_level("CRITICAL", "kafka")
+    with ExitStack() as stack:
+
+        def make(*, rate, brokers=1, env=None, **properties):
+            cluster = stack.enter_context(closing(Cluster(tmp_path, brokers, **properties)))
+            rig = Rig(tmp_path, cluster, small_models, seed=_SEED, rate=rate, env=env or {})
+            stack.callback(_report, request.config, rig)
+            return stack.enter_context(closing(rig))
+
+        yield make
+
+
+def _report(config, rig):
+    audited = [account for account in rig.ledger.accounts if account.records]
+    config.stash.setdefault(_ACCOUNTS, []).extend(audited)
+    # pytest shows this only when the test fails.
+    for part in rig.started:
+        print(f"--- {part.log_file}\n{part.log[-3000:]}")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if accounts := config.stash.get(_ACCOUNTS, None):
+        write = terminalreporter.write_line
+        terminalreporter.section(f"faults, with seed {_SEED} and load {os.getloadavg()[2]:.1f}")
+        write("| fault | records | lost | duplicates | seconds to recover |")
+        write("|---|--:|--:|--:|--:|")
+        for each in accounts:
+            name = f"{each.fault} ({each.note})" if each.note else each.fault
+            counts = f"{each.records:,} | {len(each.lost):,} | {each.duplicates:,}"
+            write(f"| {name} | {counts} | {each.seconds:.1f} |")

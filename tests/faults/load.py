@@ -1,0 +1,71 @@
+"""Writes to `raw` at a steady rate, whatever is being done to the rest."""
+
+import itertools
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+from stream.kafka.clients import Writer
+from stream.kafka.topics import Topics
+
+_TICK_SECONDS = 0.05
+_MOST_A_TICK = 2000
+
+
+class Load:
+    """Nothing is sent twice, so a partition's count of confirmed records is also its end offset."""
+
+    def __init__(self, settings, ledger, traffic, rate):
+        self._confirmed = Counter()
+        self.ticks = 0
+        self._settings, self._ledger = settings, ledger
+        self._counting = threading.Lock()
+        self._writing = threading.Lock()
+        self._stopping = threading.Event()
+        self._thread = ThreadPoolExecutor(1)
+        self._running = self._thread.submit(self._run, traffic, rate)
+
+    def send(self, items, **options):
+        """Write these beside the steady load, and return once they are confirmed."""
+        with Writer(self._settings, **options) as writer:
+            self._write(writer, items)
+
+    @contextmanager
+    def paused(self):
+        with self._writing:
+            yield
+
+    def ends(self):
+        with self._counting:
+            return dict(self._confirmed)
+
+    def check(self):
+        if self._running.done():
+            self._running.result()
+
+    def stop(self):
+        self._stopping.set()
+        self._thread.shutdown()
+
+    def _run(self, traffic, rate):
+        started, sent = time.monotonic(), 0
+        with Writer(self._settings) as writer:
+            while not self._stopping.wait(_TICK_SECONDS):
+                # What was due during an outage follows it, as a real source's backlog would.
+                due = min(_MOST_A_TICK, int((time.monotonic() - started) * rate) - sent)
+                with self._writing:
+                    self._write(writer, traffic.mixed(due))
+                sent += due
+                self.ticks += 1
+
+    def _write(self, writer, items):
+        raw, counts = Topics.named_by(self._settings).raw, Counter()
+        for item, partition in zip(items, itertools.cycle(range(self._settings.partitions))):
+            self._ledger.expect(item.fate)
+            writer.send(raw, item.key.encode(), item.value, partition=partition)
+            counts[partition] += 1
+        writer.flush()
+        with self._counting:
+            self._confirmed.update(counts)
