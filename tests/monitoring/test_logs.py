@@ -37,3 +37,11 @@ def test_json_logs_carry_extra_fields():
         "message": "a post: one\ntwo\x1b[2J",
         "offset": 7,
     }
+
+
+def test_json_logs_take_in_notices_and_crashes():
+    script = SCRIPT + 'print("a notice", file=sys.stderr); 1 / 0'
+    result = subprocess.run([sys.executable, "-c", script, "json"], capture_output=True, text=True)
+    *_, notice, crash = map(json.loads, result.stderr.splitlines())
+    assert (notice["message"], crash["level"]) == ("a notice", "critical")
+    assert "ZeroDivisionError" in crash["exception"]
