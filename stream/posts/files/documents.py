@@ -15,6 +15,7 @@ from stream.posts.payloads.fields import Document, dig, exact_id, objects
 from stream.posts.payloads.records import label_details, parse_native
 
 OBJECT_START = re.compile(r'\s*+\{\s*+["}]')
+_REPLY_LISTS = frozenset({"data", "items", "records", "results"})
 
 
 def read_lines(lines: Iterable[Line], maker: RowMaker, with_json: bool) -> Iterator[Row]:
@@ -84,8 +85,11 @@ class _Documents:
         """The records in a wrapper such as {"reviews": [...]}, or else the value itself."""
         if not isinstance(value, dict):
             return [value]
-        position = self._roles(tuple(value)).get("text")
-        if position is not None:
+        roles = self._roles(tuple(value))
+        position = roles.get("text")
+        # In an API's reply, {"message": "OK", "data": [...]}, the message is no post.
+        is_reply = "message" in value and "id" not in roles and not _REPLY_LISTS.isdisjoint(value)
+        if position is not None and not (is_reply and tuple(value)[position] == "message"):
             texts = list(value.values())[position]
             if isinstance(texts, str):
                 return [value]
@@ -100,7 +104,10 @@ class _Documents:
             return [value]
         # A page from X has this shape too, and needs its `includes`.
         is_page = not {"includes", "meta", "search_metadata"}.isdisjoint(value)
-        wants_columns = self._asked or self._maker.options.labels
+        wants_columns = self._asked or (
+            self._maker.options.labels
+            and any("label" in self._roles(tuple(item)) for item in objects(lists[0]))
+        )
         return [value] if is_page and not wants_columns and _is_native(value) else lists[0]
 
     def _rows(self, line: int, document: object) -> Iterator[Row]:

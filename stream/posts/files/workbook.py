@@ -1,5 +1,6 @@
 """Rows from an Excel workbook."""
 
+import re
 import tempfile
 import warnings
 import zipfile
@@ -19,6 +20,7 @@ from stream.posts.limits import MAX_WORKBOOK_BYTES, MIB
 
 _SAMPLE_ROWS = 200
 _EXCEL_ROWS = 1_048_576
+_ESCAPES = re.compile(r"(?:_x[0-9A-F]{4}_)+")
 
 
 def read_workbook(source: Source, maker: RowMaker) -> Iterator[Row]:
@@ -106,7 +108,17 @@ def _records(sheet: Any, log: FileLog) -> Iterator[Record]:
         if batch[-1][0] > _EXCEL_ROWS:
             raise log.error(f"more than Excel's limit of {_EXCEL_ROWS:,} rows. Save it as CSV.")
         for line, values in batch:
-            cells = [cell_text(value) for value in values]
+            cells = [_unescaped(cell_text(value)) for value in values]
             while cells and not cells[-1]:
                 cells.pop()
             yield line, cells
+
+
+def _unescaped(cell: str) -> str:
+    """Undo the UTF-16 escapes that openpyxl leaves, such as `_x000D_` for a carriage return."""
+
+    def characters(escapes: re.Match[str]) -> str:
+        units = bytes.fromhex(escapes[0].replace("_x", "").replace("_", ""))
+        return units.decode("utf-16-be", "replace")
+
+    return _ESCAPES.sub(characters, cell).replace("\r\n", "\n")

@@ -72,6 +72,7 @@ SAME_POSTS = {
     "pasted.json": f"// exported\n```json\n{json.dumps(OBJECTS, indent=2)}\n```\n",
     "two-parts.js": "".join(f"window.YTD.tweets.part0 = {json.dumps([it])}\n" for it in OBJECTS),
     "wrapped.json": json.dumps({"count": 2, "data": OBJECTS}, indent=1),
+    "reply.json": json.dumps({"status": 200, "message": "OK", "data": OBJECTS}),
     "book.xlsx": workbook(
         Notes=[["Read me first"]],
         Posts=[
@@ -167,6 +168,22 @@ def test_flags_override_detection(read):
     assert texts(read('{"a": {"b": "deep"}, "text": "no"}', text_column="a.b")) == ["deep"]
     book = workbook(One=[["text"], ["a"]], Two=[["text"], ["b"]])
     assert texts(read(book, sheet="two")) == ["b"]
+
+
+def test_a_workbooks_escapes_do_not_reach_the_text(read):
+    book = workbook(Posts=[["text"], ["late_x000D_\nagain _xD83D__xDE21_ _xD83D_ my_x_file"]])
+    assert texts(read(book)) == ["late\nagain 😡 \ufffd my_x_file"]
+
+
+def test_a_message_is_a_post_unless_it_comes_with_a_list_of_posts(read):
+    assert texts(read('{"message": "hi", "data": [1]}', "a.json")) == ["hi"]
+    assert texts(read('{"id": 1, "message": "hi", "data": [{"text": "re"}]}', "a.json")) == ["hi"]
+
+
+def test_a_page_labelled_from_outside_keeps_its_includes(read):
+    retweet = {"id": "1", "text": "RT cu…", "referenced_tweets": [{"type": "retweeted", "id": "2"}]}
+    page = json.dumps({"data": [retweet], "includes": {"tweets": [{"id": "2", "text": "cut"}]}})
+    assert texts(read(page, "negative.jsonl", labels=True)) == ["cut"]
 
 
 def test_a_late_windows_byte_is_still_read(read):
