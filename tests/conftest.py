@@ -15,6 +15,7 @@ pytest_plugins = [
     f"tests.support.{module.name}"
     for module in pkgutil.iter_modules([str(Path(__file__).parent / "support")])
 ]
+pytest.register_assert_rewrite(*pytest_plugins)
 
 
 @pytest.fixture(scope="session")

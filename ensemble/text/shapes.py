@@ -46,7 +46,7 @@ def mention_end(text: np.ndarray, position: int) -> int:
     """The end of the handle after an "@", with its server on Mastodon or domain on Bluesky."""
     position = end = name_end(text, position)
     parts, has_server = 1, False
-    while in_word(text, position + 1):
+    while in_word(text, position + 1) and position - end < _LONGEST_HOST:
         joint = code_at(text, position)
         if joint != ord(".") and joint != ord("-") and joint != ord("@"):
             break

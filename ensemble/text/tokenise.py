@@ -18,7 +18,7 @@ from ensemble.text.shapes import (
     mention_end,
     name_end,
 )
-from ensemble.text.spelling import hashtag_part_end, split_joined, unstretched_key
+from ensemble.text.spelling import LONGEST_WORD, hashtag_part_end, split_joined, unstretched_key
 from ensemble.text.wordbook import FIRST_REWRITE, KEY, SECOND_REWRITE
 
 TOKEN_KEY, TOKEN_ROW, TOKEN_START, TOKEN_END = range(4)
@@ -182,7 +182,7 @@ def _hashtag(
         if not in_word(text, start):
             start += 1
             continue
-        known = find(index, span_key(text, start, end)) >= 0
+        known = end - start <= LONGEST_WORD and find(index, span_key(text, start, end)) >= 0
         part_start, part_end = start, end if known else hashtag_part_end(text, start, end)
         joined = split_joined(text, start, part_end, index, words, costs, lengths)
         while start < part_end:

@@ -30,6 +30,8 @@ def tokens(analyser, text):
         ("𝐛𝐚𝐝 𝓫𝓪𝓭 ｂａｄ ʙᴀᴅ ⓑⓐⓓ 🅱🅰🅳 b̶a̶d̶ b\u00ada\u200dd", "bad " * 8),
         ("a &amp; b &amp;lt;3 &#39;c&#x27; &hellip; &bogus;", "a and b <3 c .. and bogus ;"),
         (r"no\u002c it\u2019s \ud83d\udc4d\nok", "no , it s 👍 great ok"),
+        (r"isn\'t \"ok\"\tisn\xe2\x80\x99t caf\xe9", "is not ok is not cafe\u0301"),
+        ("isnâ€™t cafÃ© ðŸ‘Ž pâte það", "is not cafe\u0301 👎 terrible pa\u0302te það"),
         ("@a_1 @b@c.social @d.bsky.social @e.Never", "@user @user @user @user . never"),
         ("see https://t.co/a1?b=:) www.x.org pic.twitter.com/a acme.com ok", "see ok"),
         ("greathttp://t.co/x bad.Good/bad", "great bad . good / bad"),
@@ -67,6 +69,7 @@ def test_negation_reaches_to_the_end_of_its_clause(starter):
 
 
 FRAGMENTS = [*"&#;\\u@.:/'-_()<3 \u200d\ufe0f…ﬃ👍🇬Aa", "amp;", "http", "n't", "ooo", "\\ud83d"]
+FRAGMENTS += [*"âðÃ€™", "\\xe2", "\\x80"]
 any_text = st.lists(st.sampled_from(FRAGMENTS) | st.characters(), max_size=40).map("".join)
 
 
