@@ -6,7 +6,7 @@ import signal
 from pathlib import Path
 
 _MIB = 2**20
-_MEMORY_HEADROOM = 256 * _MIB
+_MEMORY_HEADROOM = 512 * _MIB
 
 
 def none(rig):
