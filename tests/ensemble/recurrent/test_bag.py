@@ -53,7 +53,7 @@ def test_no_network_judges_a_text_whose_copy_it_has_learnt():
     random = np.random.default_rng(0)
     words = ["table", "river", "green", "window", "music", "paper", "seven", "horse", "cloud"]
     texts = [" ".join(random.choice(words, 4)) for _ in range(120)]
-    noise = random.integers(2, bag_size=120).tolist()
+    noise = random.integers(2, size=120).tolist()
     examples = make_examples(ensemble.BMAClassifier(), texts * 3, noise * 3)
     member = Lstm(MemberOptions(bag=BagOptions(epochs=20)))
     data = examples.corpus, examples.targets, examples.weights
