@@ -15,7 +15,7 @@ test: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses $(JOBS) --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup $(ARGS)
 
 faults: .venv/.dev  ## Inflict every fault under load. Takes SEED=7, and ARGS="-k brokers".
 	FAULTS_SEED=$(SEED) $(BIN)/pytest tests/faults/long_run.py --capture=tee-sys $(ARGS)

@@ -16,6 +16,7 @@ from ensemble.combine.candidates import Candidates
 from ensemble.combine.folds import assign_folds
 from ensemble.combine.measures import label_scores
 from ensemble.combine.selection import SEARCHES
+from ensemble.combine.trace import Selection
 from ensemble.errors import NotEnoughLabelsError
 from ensemble.members import member_class
 from ensemble.members.corpus import Corpus
@@ -158,8 +159,13 @@ def weigh_members(
 
 # The solvers' matrices are too small to gain from threads, which would slow a scorer nearby.
 @threadpool_limits.wrap(limits=1)
-def fit_ensemble(recipe: Recipe, examples: Examples, progress: Progress = silent) -> Contents:
-    """Everything that a model file holds."""
+def fit_ensemble(
+    recipe: Recipe,
+    examples: Examples,
+    progress: Progress = silent,
+    selection: Selection | None = None,
+) -> Contents:
+    """Everything that a model file holds. A `selection` made on other data replaces the search."""
     folds = make_folds(examples, recipe.folds, recipe.options.seed)
 
     @cache
@@ -183,7 +189,7 @@ def fit_ensemble(recipe: Recipe, examples: Examples, progress: Progress = silent
         recipe.members, scores[:, sampled], targets, folds[sampled]
     )
     candidates = replace(candidates, stacked=recipe.stacking)
-    selection = SEARCHES[recipe.search](candidates, recipe.criterion, budget)
+    selection = selection or SEARCHES[recipe.search](candidates, recipe.criterion, budget)
     chosen = tuple(map(candidates.names.index, selection.members))
 
     members: list[WeightedMember] = []

@@ -136,12 +136,23 @@ class Model:
             ) from error
 
 
+def fitted_model(model: object) -> Model:
+    """A model, or the one inside a fitted estimator."""
+    inner = getattr(model, "model_", model)
+    if not isinstance(inner, Model):
+        raise InputError(
+            f"Expected a model or a fitted BMAClassifier, not {model!r}. Fit it first."
+        )
+    return inner
+
+
 def load(path: str | os.PathLike[str] | None = None) -> Model:
-    """Read a model file, or without a path the English starter model."""
+    """Read a model file. No path, or just "starter", gives the English starter model."""
+    path = STARTER_FILE if path is None or os.fspath(path) == "starter" else Path(path)
     try:
-        data = (STARTER_FILE if path is None else Path(path)).read_bytes()
+        data = path.read_bytes()
     except OSError as error:
         raise ModelFileError(
             f"Cannot read the model file {path}: {error.strerror}. Check the path."
         ) from error
-    return Model(Archive.from_bytes(data, str(path or "The starter")))
+    return Model(Archive.from_bytes(data, str(path)))

@@ -46,3 +46,12 @@ def polarity():
         return result
 
     return run
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep tests that share a costly fixture on one worker: a file's, or a whole folder's."""
+    for item in items:
+        folder = item.path.parent.name
+        group = folder if folder in ("cluster", "web") else f"{folder}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group(group))

@@ -8,12 +8,12 @@ import numpy as np
 from ensemble.classes import encode_labels
 from ensemble.combine.measures import log_of
 from ensemble.errors import InputError, NotEnoughLabelsError
-from ensemble.estimator import candidate_names
+from ensemble.estimator import BMAClassifier, candidate_names
 from ensemble.fitting import Examples, Recipe, fit_ensemble
 from ensemble.members.bag_options import BagOptions
 from ensemble.members.corpus import Corpus
 from ensemble.members.member import MemberOptions
-from ensemble.model import Model
+from ensemble.model import Model, fitted_model
 from ensemble.progress import Progress, silent
 from ensemble.storage.archive import Archive
 from ensemble.text.fingerprints import fingerprints
@@ -25,7 +25,7 @@ FEWEST_SAMPLED = 10
 
 
 def adapt(
-    model: Model,
+    model: Model | BMAClassifier,
     texts: Iterable[str],
     labels: Iterable[Any],
     sampled: Iterable[bool] | None = None,
@@ -47,6 +47,7 @@ def adapt(
     Raises:
         NotEnoughLabelsError: if a class, or the random sample, is too small.
     """
+    model = fitted_model(model)
     base = model.base or model
     examples = base_examples(base, texts, labels, sampled)
     return fit_on_base(base, examples, seed, progress, members or CANDIDATES, BagOptions(**bag))

@@ -1,7 +1,7 @@
 """How well a model does on labelled texts."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
@@ -9,7 +9,10 @@ import numpy as np
 from ensemble.classes import display_order, encode_labels, polarity
 from ensemble.combine.measures import confusion, label_scores, log_losses, precision_recall_f1
 from ensemble.errors import InputError
-from ensemble.model import Model
+from ensemble.model import Model, fitted_model
+
+if TYPE_CHECKING:
+    from ensemble.estimator import BMAClassifier
 
 _CALIBRATION_BINS = 10
 
@@ -48,8 +51,11 @@ class Evaluation(msgspec.Struct, kw_only=True):
     net_sentiment_error: float
 
 
-def evaluate(model: Model, texts: Iterable[str], labels: Iterable[Any]) -> Evaluation:
+def evaluate(
+    model: "Model | BMAClassifier", texts: Iterable[str], labels: Iterable[Any]
+) -> Evaluation:
     """Score the texts and compare the results with their labels."""
+    model = fitted_model(model)
     probabilities = model.predict_proba(texts)
     targets = encode_labels(labels, model.classes_.tolist(), len(probabilities))
     if not len(targets):

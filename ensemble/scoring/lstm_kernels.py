@@ -82,7 +82,7 @@ def _affine(vector: np.ndarray, matrix: np.ndarray, bias: np.ndarray, out: np.nd
     """Write `vector @ matrix + bias`."""
     whole = len(out) - len(out) % _BLOCK
     for column in range(0, whole, _BLOCK):
-        _affine_block(vector, matrix, bias, out, column)
+        _affine_block(vector, matrix, bias, out, column)  # type: ignore[call-arg]
     for column in range(whole, len(out)):
         total = bias[column]
         for row in range(len(vector)):

@@ -7,17 +7,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ensemble.combine.trace import format_trace
+from ensemble.combine.selection import SEARCHES
+from ensemble.combine.trace import Selection, format_trace
 from ensemble.errors import InputError
 from ensemble.estimator import BMAClassifier, make_examples, make_recipe
-from ensemble.fitting import fit_ensemble
+from ensemble.fitting import Examples, Recipe, fit_ensemble, fit_member, weigh_members
 from ensemble.model import STARTER_FILE, Model
 from ensemble.starter import datasets
 from ensemble.starter.vectors import build_vectors
 from ensemble.storage.archive import Archive
+from ensemble.storage.contents import Contents
 from ensemble.text.vectors import BUNDLED_VECTORS
 
-# Each set's folder, reader, and the weight of its examples. Only the tweets calibrate and select.
+# Each set's folder, reader, and the weight of its examples. Only the tweets calibrate.
 _SETS = (
     ("tweeteval", datasets.tweeteval, 1.0),
     ("goemotions", datasets.goemotions, 0.3),
@@ -32,18 +34,47 @@ def build_starter(data: Path) -> Model:
         for name, read, weight in _SETS
         for text, label in read(data / name)
     ]
+    training_size = len(rows)
+    rows += [(*row, 1.0, True) for row in datasets.unseen_topics(data / "semeval2017_4a")]
     texts, labels, weights, sampled = zip(*rows, strict=True)
     estimator = BMAClassifier(objective="macro_recall", cv=3)
     examples = make_examples(estimator, texts, labels)
     examples = replace(examples, weights=np.array(weights), sampled=np.array(sampled))
-    contents = fit_ensemble(make_recipe(estimator), examples, _report)
-    # Only 15% of these tweets are negative, which says nothing about a user's posts and would
-    # flatter every brand. Moving the offsets into the calibration makes the classes equally likely
-    # beforehand, in the probabilities as well as in the labels.
-    calibration = contents.mixture.calibration
-    calibration.bias = np.add(calibration.bias, contents.offsets).tolist()
-    contents.offsets = [0.0] * len(contents.classes)
+    training, validation = map(examples.take, np.split(np.arange(len(rows)), [training_size]))
+
+    recipe = make_recipe(estimator)
+    selection = _select(recipe, training, validation)
+    recipe = replace(recipe, members=selection.members)
+    contents = fit_ensemble(recipe, training, _report, selection)
+    _equalise_classes(contents)
     return Model(Archive.of(contents))
+
+
+def _equalise_classes(contents: Contents) -> None:
+    """Move the class offsets into the members, so that the classes are equally likely beforehand.
+
+    Only 15% of the tweets are negative, which says nothing about a user's posts, and would flatter
+    every brand.
+    """
+    offsets, final = np.array(contents.offsets), contents.mixture.calibration
+    for member in contents.mixture.members:
+        member.calibration.bias = (member.calibration.bias + offsets).tolist()
+    # The final calibration scales the members' shift with the rest, which this takes back.
+    final.bias = (final.bias + (1 - final.scale) * offsets).tolist()
+    contents.offsets = [0.0] * len(offsets)
+
+
+def _select(recipe: Recipe, training: Examples, validation: Examples) -> Selection:
+    """Select on other topics. Folds share theirs, and so favour members that memorise them."""
+    scores: list[np.ndarray] = []
+    for name in recipe.members:
+        _report(f"Validating {name}", len(scores), len(recipe.members))
+        scores.append(fit_member(name, recipe.options, training).scores(validation.corpus))
+    one_fold = np.zeros_like(validation.targets)
+    candidates, _ = weigh_members(recipe.members, np.array(scores), validation.targets, one_fold)
+    selection = SEARCHES[recipe.search](candidates, recipe.criterion, None)
+    print(format_trace(selection), file=sys.stderr)
+    return selection
 
 
 def _report(stage: str, done: int, total: int) -> None:
@@ -51,7 +82,7 @@ def _report(stage: str, done: int, total: int) -> None:
 
 
 def main() -> None:
-    """Rebuild, and print the selection trace."""
+    """Rebuild the model, and print its version."""
     parser = argparse.ArgumentParser("python -m ensemble.starter", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that the model card describes")
     parser.add_argument("--vectors", action="store_true", help="rebuild the word vectors first")
@@ -63,7 +94,7 @@ def main() -> None:
     except InputError as error:
         parser.error(str(error))
     model.save(STARTER_FILE)
-    print(model, format_trace(model.describe()["selection"]), sep="\n")
+    print(model)
 
 
 if __name__ == "__main__":

@@ -37,6 +37,13 @@ def dynasent(folder: Path) -> Labelled:
         yield row["sentence"], row["gold_label"]
 
 
+def unseen_topics(folder: Path) -> Labelled:
+    """SemEval 2016's devtest: tweets about brands and other topics that TweetEval leaves out."""
+    for line in _lines(folder, "twitter-2016devtest-A.tsv"):
+        _, label, text, *_ = line.split("\t")
+        yield text, label
+
+
 def _lines(folder: Path, pattern: str) -> list[str]:
     for path in sorted([*folder.glob(pattern), *folder.glob(pattern + ".gz")]):
         data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()

@@ -75,7 +75,7 @@ def _utf8(raw: np.ndarray, position: int, end: int, lead: int, escaped: bool) ->
         if escaped:
             byte = _escaped_byte(raw, after, end)
         else:
-            byte = np.int64(raw[after]) if after < end else 0  # type: ignore[assignment]
+            byte = np.int64(raw[after]) if after < end else 0
             for offset in range(len(_WINDOWS_1252)):
                 byte = 0x80 + offset if _WINDOWS_1252[offset] == byte else byte
         if not 0x80 <= byte < 0xC0:

@@ -68,7 +68,7 @@ _EMOJI_BY_MEANING = {
     "thanks": "🙏",
     ":(": "☹🙁😞😔😟😢😭😿😥😓😣😖😩😫😰😨😧😦🤕🤒\U0001fae9",
     "sad": "💔🥀",
-    "disappointing": "😕🫤😒🙄😑🤦😬🥱🫠😾📉",
+    "disappointing": "😕🫤😒🙄😑🤦😬🥱🥴🫠😾📉",
     "disgusting": "🤬🤮🤢🖕💩",
     "angry": "😠😡😤👿💢",
     "terrible": "👎🤡🗑🤥",

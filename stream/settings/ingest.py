@@ -11,40 +11,48 @@ from stream.settings.section import Section
 
 class IngestSettings(Section):
     track: list[Term] = Field(
-        [],
+        default=[],
         description="Keep posts with these words, phrases, @handles or #hashtags, beside brands.",
     )
-    keep_all: bool = Field(False, description="Keep every post, whatever it names. Not for X.")
+    keep_all: bool = Field(
+        default=False, description="Keep every post, whatever it names. Not for X."
+    )
     languages: list[str] | None = Field(
-        None,
+        default=None,
         description="Drop posts that declare a language outside this list. Empty: keep all. "
         "Left out: `scorer.languages`.",
     )
     bluesky_url: str = Field(
-        "wss://jetstream2.us-east.bsky.network/subscribe",
+        default="wss://jetstream2.us-east.bsky.network/subscribe",
         description="A Jetstream address. A path under `/xrpc/` is read as version 2.",
     )
     mastodon_url: str | None = Field(
-        None, description="The server that issued the token, such as `https://mastodon.example`."
+        default=None,
+        description="The server that issued the token, such as `https://mastodon.example`.",
     )
     mastodon_hashtag: str | None = Field(
-        None, pattern=r"^#?\w+$", description="Read this hashtag instead of the public timeline."
+        default=None,
+        pattern=r"^#?\w+$",
+        description="Read this hashtag instead of the public timeline.",
     )
-    x_url: str = Field("https://api.x.com", description="The address of X's API.")
+    x_url: str = Field(default="https://api.x.com", description="The address of X's API.")
     stall_timeout: float = Field(
-        45, gt=0, le=3600, description="Seconds of silence after which to reconnect."
+        default=45, gt=0, le=3600, description="Seconds of silence after which to reconnect."
     )
     remembered_posts: int = Field(
-        500_000,
+        default=500_000,
         ge=1,
         le=100_000_000,
         description="How many of the latest posts have their deletes forwarded.",
     )
     metrics_host: str = Field(
-        "127.0.0.1", description="Address that serves /metrics, /healthz and /readyz."
+        default="127.0.0.1", description="Address that serves /metrics, /healthz and /readyz."
     )
     metrics_port: int | None = Field(
-        None, ge=0, le=65535, description="Their port. Left out: the first free one from 9664."
+        default=None,
+        ge=0,
+        le=65535,
+        description="Their port. Left out: the first free one from 9664.",
     )
 
     @field_validator("bluesky_url")

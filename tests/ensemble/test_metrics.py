@@ -28,3 +28,12 @@ def test_calibration_undoes_overconfidence():
     assert calibration.scale == pytest.approx(0.2, rel=0.1)
     assert calibration_error(softmax(5 * scores), targets) > 0.2
     assert calibration_error(calibration.apply(5 * scores), targets) < 0.03
+
+
+def test_an_estimator_serves_as_its_model_once_fitted():
+    estimator, examples = ensemble.BMAClassifier(members=["nb"], cv=2), toy_corpus(60)
+    with pytest.raises(ensemble.InputError, match="Fit it first"):
+        ensemble.evaluate(estimator, *examples)
+    model = estimator.fit(*examples).model_
+    assert ensemble.evaluate(estimator, *examples) == ensemble.evaluate(model, *examples)
+    assert ensemble.adapt(estimator, *examples, members=["base"]).base.version == model.version

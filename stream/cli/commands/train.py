@@ -46,7 +46,7 @@ def command(
         )
     settings = load_settings(config)
     check_writable(out, inputs=[*files, *reading.label_file, *fitting.word_lists, config])
-    start = ensemble.load(None if base == "starter" else base) if base else fitting.estimator()
+    start = ensemble.load(base) if base else fitting.estimator()
     examples = read_examples(files, reading, settings)
 
     with resumable(fitting.bag_settings(), out) as bag, progress_bar() as progress:
