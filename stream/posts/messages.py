@@ -17,6 +17,10 @@ class Post(msgspec.Struct, omit_defaults=True, gc=False):
     source: str | None = None
     mode: Literal["live", "replay"] = "live"
 
+    def bare(self) -> "Post":
+        """The post alone, without a label or a verdict."""
+        return Post(*msgspec.structs.astuple(self)[: len(Post.__struct_fields__)])
+
 
 class Delete(msgspec.Struct, gc=False):
     """The author took a post back."""

@@ -10,7 +10,7 @@ import msgspec
 from stream.errors import ServiceError
 from stream.kafka.clients import Writer
 from stream.kafka.topics import Topics
-from stream.posts.messages import BrandLabel, Labeled, Post, Scored
+from stream.posts.messages import BrandLabel, Labeled, Scored
 from stream.settings.kafka import KafkaSettings
 from stream.web.store.posts import StoredPost
 from stream.web.store.rows import Correction
@@ -98,7 +98,7 @@ class Corrections:
     def _write(self, post: Scored, correction: Correction | None) -> None:
         value = None
         if correction:
-            fields = {name: getattr(post, name) for name in Post.__struct_fields__}
+            fields = msgspec.structs.asdict(post.bare())
             labeled = Labeled(**fields, **msgspec.structs.asdict(correction))
             # Spelt out even where it is the default, for readers of the topic.
             value = msgspec.json.encode(msgspec.to_builtins(labeled) | {"origin": labeled.origin})

@@ -89,8 +89,7 @@ class Replay:
         self._send_labels(until=due)
         self._sleep_until(due)
         post = msgspec.structs.replace(post, mode=self._mode)
-        bare = Post(*msgspec.structs.astuple(post)[: len(Post.__struct_fields__)])
-        self._sink.send(self._topics.raw, post.id.encode(), _encode(bare))
+        self._sink.send(self._topics.raw, post.id.encode(), _encode(post.bare()))
         self.sent.posts += 1
         if isinstance(post, Labeled):
             self._delay(post.id, _encode(post))
