@@ -14,6 +14,8 @@ from stream.sources.replay.pace import Pace
 
 _SAMPLE_RATE = 100
 _SAMPLE_SECONDS_WATCHED, _SAMPLE_SECONDS_UNWATCHED = 180, 30
+# The review queue offers only posts that have no label.
+_UNLABELLED_ONE_IN = 4
 _FILE_SECONDS = 60
 _LIVE_SECONDS_UNWATCHED = 60
 _SLOWEST_RATE = 20
@@ -41,11 +43,16 @@ def sample(settings: Settings, rate: float | None, duration: float | None, watch
     seconds = _SAMPLE_SECONDS_WATCHED if watched else _SAMPLE_SECONDS_UNWATCHED
     count = max(1, round(_SAMPLE_RATE * (duration * _FEEDING_SHARE if duration else seconds)))
     brands = {brand.name: brand for brand in [*load_settings(BRAND_RULES).brands, *settings.brands]}
+    posts = (
+        post if number % _UNLABELLED_ONE_IN else post.bare()
+        for number, post in enumerate(sample_posts(count), start=1)
+    )
+    labels = count - count // _UNLABELLED_ONE_IN
     return Plan(
         "a model-written sample about fictional brands",
-        _quick_to_retrain(settings.model_copy(update={"brands": list(brands.values())}), count),
+        _quick_to_retrain(settings.model_copy(update={"brands": list(brands.values())}), labels),
         duration,
-        sample_posts(count),
+        posts,
         count,
         Pace(_SAMPLE_RATE if rate is None else rate),
         # Posts made from a few phrases are easy to learn, so their accuracy would mislead.

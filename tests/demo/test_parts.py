@@ -14,6 +14,7 @@ from stream.demo.watch import parse_metrics
 from stream.models import Catalog, GateDecision
 from stream.posts.brands import Brands
 from stream.posts.files import ReadOptions
+from stream.posts.messages import Labeled, Post
 from stream.settings import Settings, load_settings
 
 METRICS = """\
@@ -36,6 +37,12 @@ def test_the_sample_is_varied_repeatable_and_names_its_brands():
     assert Brands(load_settings(BRAND_RULES).brands).named_in(texts).all()
 
 
+def test_the_demo_leaves_some_of_the_sample_for_the_review_queue():
+    chosen = plan.sample(Settings(), None, None, watched=False)
+
+    assert Counter(map(type, chosen.items)) == {Labeled: 2250, Post: 750}
+
+
 def test_the_parts_get_the_users_tuning_but_never_their_cluster(tmp_path, monkeypatch):
     monkeypatch.setenv("POLARITY_KAFKA__TLS__ENABLED", "true")
     monkeypatch.setenv("POLARITY_WEB__PORT", "80")
@@ -46,7 +53,7 @@ def test_the_parts_get_the_users_tuning_but_never_their_cluster(tmp_path, monkey
     seen = load_settings()
 
     assert (seen.kafka.bootstrap, seen.kafka.tls.enabled) == ("127.0.0.1:1", False)
-    assert (seen.trainer.every, seen.trainer.min_labels) == (77, 300)
+    assert (seen.trainer.every, seen.trainer.min_labels) == (77, 225)
     assert (seen.trainer.metrics_host, seen.web) == ("127.0.0.1", Settings().web)
     assert len(seen.brands) == 3
 

@@ -39,6 +39,7 @@ def start_demo(spawn, tmp_path):
 def test_with_no_terminal_the_sample_is_scored_and_learnt_and_the_demo_ends(start_demo):
     demo = start_demo("--rate", 2000, POLARITY_TRAINER__EVERY="1", POLARITY_TRAINER__WINDOW="800")
     assert http_get(demo.ports["page"], "/")[0] == 200
+    demo.command.wait_until(lambda: '"random"' in http_get(demo.ports["page"], "/api/review")[1])
 
     assert demo.command.wait(240) == 0
     assert "Scored 3,000 of 3,000 posts through Apache Kafka" in demo.command.log
