@@ -15,6 +15,7 @@ from stream.cli.verdicts import Verdicts
 from stream.posts.brands import Brands
 from stream.posts.files import ReadOptions, Row, read_rows
 from stream.posts.scoring import score_posts
+from stream.posts.times import spell_time
 
 _BATCH_POSTS = 2000
 _BATCH_CHARACTERS = 1_000_000
@@ -38,7 +39,7 @@ def score_files(
         if not rows:
             return
         posts = [row.post for row in rows]
-        now = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        now = spell_time(datetime.now(UTC), "milliseconds")
         scored = score_posts(model, brands, posts, [now] * len(posts)).messages
         texts = (brands.mask(post.text) for post in posts)
         verdicts.write(rows, scored, list(map(model.explain, texts)) if explain else None)

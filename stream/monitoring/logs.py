@@ -8,6 +8,7 @@ import threading
 from datetime import UTC, datetime
 from typing import Any
 
+from stream.posts.times import spell_time
 from stream.settings.log import LogSettings
 
 # Their debug output holds whole requests, passwords included, so no setting turns it on.
@@ -117,5 +118,4 @@ class _JsonFormatter(logging.Formatter):
 
 
 def _time(record: logging.LogRecord) -> str:
-    moment = datetime.fromtimestamp(record.created, UTC)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return spell_time(datetime.fromtimestamp(record.created, UTC), "milliseconds")

@@ -32,7 +32,12 @@ def utc_time(value: object, day_first: bool = False) -> str | None:
         moment = moment.astimezone(UTC) if moment.tzinfo else moment
     except (ValueError, ArithmeticError, KeyError):
         return None
-    return moment.replace(tzinfo=None).isoformat() + "Z"
+    return spell_time(moment)
+
+
+def spell_time(moment: datetime, timespec: str = "auto") -> str:
+    """A moment that is already in UTC, as messages spell it. `timespec` is `isoformat`'s."""
+    return moment.replace(tzinfo=None).isoformat(timespec=timespec) + "Z"
 
 
 def is_utc_time(spelling: str) -> bool:

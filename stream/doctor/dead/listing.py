@@ -11,6 +11,7 @@ from tabulate import tabulate
 from stream.doctor.dead.letters import Letter
 from stream.doctor.dead.resending import LEFT_BECAUSE, Outcome
 from stream.doctor.terminal import escaped
+from stream.posts.times import spell_time
 
 _WIDTH = 60
 
@@ -66,4 +67,4 @@ def _cell(text: str | None) -> str:
 
 
 def _time(letter: Letter) -> str:
-    return letter.time.isoformat(timespec="seconds").replace("+00:00", "Z")
+    return spell_time(letter.time, "seconds")

@@ -16,6 +16,7 @@ from stream.kafka.ranges import read_until, spans_of
 from stream.kafka.records import Record, derived_id, time_of
 from stream.posts.messages import Delete, Post
 from stream.posts.payloads import RejectedRecord, Skip, parse_label, parse_record
+from stream.posts.times import spell_time
 from stream.settings.kafka import KafkaSettings
 
 _RECORDS_AT_ONCE = 2000
@@ -132,5 +133,5 @@ def _parse(partition: TopicPartition, record: Record) -> Iterator[Item | str]:
         return
     for item in parsed:
         if isinstance(item, Post) and not item.created_at:
-            item.created_at = time_of(record).isoformat().replace("+00:00", "Z")
+            item.created_at = spell_time(time_of(record))
         yield item.reason.replace("_", " ") if isinstance(item, Skip) else item

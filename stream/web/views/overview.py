@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from stream.posts.times import spell_time
 from stream.web import terms as standing
 from stream.web.page import Page
 from stream.web.questions import Query, Question, read_question
@@ -76,4 +77,4 @@ def describe_period(question: Question) -> dict[str, Any]:
 
 
 def iso_time(second: int) -> str:
-    return datetime.fromtimestamp(second, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return spell_time(datetime.fromtimestamp(second, UTC), "seconds")
