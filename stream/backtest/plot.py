@@ -15,12 +15,10 @@ except ImportError:
 _FORMATS = (".png", ".svg", ".pdf")
 
 
-def check_destination(path: Path) -> None:
-    """Refuse a bad path before minutes are spent on fitting."""
+def check_format(path: Path) -> None:
+    """Refuse an unknown ending before minutes are spent on fitting."""
     if path.suffix.lower() not in _FORMATS:
         raise InputError(f"Cannot plot to {path}. End its name with one of {', '.join(_FORMATS)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot plot to {path}: there is no such folder. Make it first.")
 
 
 def save_plot(backtest: Backtest, path: Path) -> None:

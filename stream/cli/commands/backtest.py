@@ -34,7 +34,7 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Draw the curve and the members: .png, .svg or .pdf."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: options.Json = False,
     bootstrap: options.Bootstrap = None,
     prefix: options.Prefix = None,
     config: options.Config = None,
@@ -52,6 +52,7 @@ def command(
     from stream.backtest.report import format_backtest
     from stream.backtest.simulation import backtest
     from stream.cli.display import progress_bar
+    from stream.cli.output import check_writable
     from stream.kafka.topics import ensure_topics
     from stream.posts.files import read_posts
     from stream.settings import load_settings
@@ -61,9 +62,10 @@ def command(
     if bool(files) == (from_topic is not None):
         raise InputError("Give one source of labels: files, or --from-topic.")
     if plot:
-        from stream.backtest.plot import check_destination, save_plot
+        from stream.backtest.plot import check_format, save_plot
 
-        check_destination(plot)
+        check_format(plot)
+        check_writable(plot, inputs=[*(files or ()), model, config], flag="--plot")
     frozen = ensemble.load(model)
     if from_topic is None:
         labels = read_posts(files or [], replace(reading, labels=True), report)
