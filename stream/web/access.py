@@ -12,7 +12,7 @@ from ensemble.errors import InputError
 from stream.settings.web import WebSettings
 
 # They hold no posts, and probes reach them under whatever name the host has.
-MONITORING_ROUTES = ("/healthz", "/readyz", "/metrics")
+_MONITORING_ROUTES = ("/healthz", "/readyz", "/metrics")
 
 _SHORTEST_TOKEN = 16
 _SESSION_SECONDS = 30 * 86400
@@ -51,7 +51,7 @@ class Access:
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        if request.path not in MONITORING_ROUTES:
+        if request.path not in _MONITORING_ROUTES:
             self._check_host(request)
         if request.method not in ("GET", "HEAD"):
             self._check_origin(request)

@@ -15,7 +15,7 @@ from ensemble.classes import SENTIMENT_LABELS, polarity
 from stream.posts.messages import BrandLabel, BrandScore, Scored
 
 KEY_BITS = 26
-LAST_SECOND = 2**33  # In the year 2242.
+_LAST_SECOND = 2**33  # In the year 2242.
 
 TALLY_STEPS = (10, 60, 900, 3600, 86400, 30 * 86400)
 """Seconds that one row of `tallies` covers. Each divides the next."""
@@ -57,7 +57,7 @@ def seconds(time: str | None) -> float | None:
     except ValueError:
         return None
     value = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-    return value if 0 <= value < LAST_SECOND else None
+    return value if 0 <= value < _LAST_SECOND else None
 
 
 def axis_second(post: Scored, received: float) -> int:
