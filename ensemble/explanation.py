@@ -10,7 +10,7 @@ from ensemble.storage.contents import Label
 # Each word tried is a text scored, so a long text gets fewer.
 _CHARACTER_BUDGET = 2_000_000
 _WORDS_SHOWN = 12
-_SMALLEST_EFFECT = 0.005
+_SMALLEST_EFFECT = 0.02
 
 
 class Vote(msgspec.Struct):
@@ -23,7 +23,10 @@ class Vote(msgspec.Struct):
 
 
 class WordEffect(msgspec.Struct):
-    """How much lower the text's net sentiment would be without a word."""
+    """What a word adds to the log-odds of positive against negative.
+
+    Unlike a probability, those still move when the model is nearly sure.
+    """
 
     word: str
     effect: float

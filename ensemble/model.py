@@ -11,6 +11,7 @@ import numpy as np
 
 from ensemble.classes import polarity
 from ensemble.combine.calibration import decide
+from ensemble.combine.measures import log_of
 from ensemble.errors import InputError, ModelFileError
 from ensemble.explanation import Explanation, Vote, word_effects
 from ensemble.scoring.scorer import Scorer
@@ -68,16 +69,20 @@ class Model:
     def explain(self, text: str) -> Explanation:
         """Each member's vote and weight, and the words that moved the result."""
         probabilities = self.predict_proba([text])[0]
-        direction = polarity(self.classes_)
-        if not direction.any():
-            # The classes are not sentiments, so measure the pull towards the chosen one.
-            direction[self.decide(probabilities)] = 1
+        signs = polarity(self.classes_)
+        if not signs.min() < 0 < signs.max():
+            # The classes are not opposed sentiments, so set the chosen one against the rest.
+            signs = np.where(np.arange(len(signs)) == self.decide(probabilities), 1, -1)
+
+        def log_odds(texts: list[str]) -> np.ndarray:
+            chances = self.predict_proba(texts)
+            return log_of(chances @ (signs > 0)) - log_of(chances @ (signs < 0))
+
         votes = [
             Vote(name, self.member_weights[name], *self._verdict(member[0]))
             for name, member in self.member_probabilities([text]).items()
         ]
-        words = word_effects(text, lambda texts: self.predict_proba(texts) @ direction)
-        return Explanation(*self._verdict(probabilities), votes, words)
+        return Explanation(*self._verdict(probabilities), votes, word_effects(text, log_odds))
 
     def _verdict(self, probabilities: np.ndarray) -> tuple[Any, dict[str, float]]:
         names = map(str, self.classes_)

@@ -12,10 +12,10 @@ from ensemble.errors import InputError
 from stream.cli import commands
 from stream.errors import ServiceError
 
-COMMAND_NAMES = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+_COMMAND_NAMES = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 
 
-def build_app(names: Iterable[str] = COMMAND_NAMES) -> typer.Typer:
+def build_app(names: Iterable[str] = _COMMAND_NAMES) -> typer.Typer:
     """The Typer application with the named commands."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
@@ -31,9 +31,9 @@ def build_app(names: Iterable[str] = COMMAND_NAMES) -> typer.Typer:
 def main() -> None:
     """Exit 2 on bad input and 1 when a service fails, with a message and no traceback."""
     # Importing only the command asked for keeps start-up short.
-    asked = [name for name in sys.argv[1:2] if name in COMMAND_NAMES]
+    asked = [name for name in sys.argv[1:2] if name in _COMMAND_NAMES]
     try:
-        build_app(asked or COMMAND_NAMES)(prog_name="polarity")
+        build_app(asked or _COMMAND_NAMES)(prog_name="polarity")
     except (InputError, ServiceError) as error:
         from stream.monitoring import report_failure
 

@@ -126,7 +126,7 @@ class _Demo:
                 progress = view.throughput(self._plan, self.watch)
                 console.print(f"{progress}, {self.watch.rate:,.0f} a second")
                 if trouble := self._source_trouble():
-                    console.print(view.printable(trouble))
+                    console.print(escaped(trouble))
 
     def read_metrics(self) -> None:
         self.watch.note_metrics(self._parts["scorer"].get("/metrics"))

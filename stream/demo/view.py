@@ -8,6 +8,7 @@ from rich.text import Text
 from stream.demo.plan import Plan
 from stream.demo.watch import Mood, Watch
 from stream.models import GateDecision
+from stream.terminal import escaped
 
 _COLOURS = {"negative": "red", "neutral": "bright_black", "positive": "green"}
 _BAR_WIDTH = 24
@@ -72,12 +73,7 @@ def summary(plan: Plan, watch: Watch) -> str:
         lines.append(f"No challenger was judged. {status.detail}")
     if watch.models:
         lines.append(f"The scorer used: {' -> '.join(_model_names(watch))}")
-    return "\n".join(map(printable, lines))
-
-
-def printable(text: str) -> str:
-    """Posts and file names must not move the cursor or recolour the screen."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    return "\n".join(map(escaped, lines))
 
 
 def _model_names(watch: Watch) -> list[str]:
@@ -139,5 +135,5 @@ def _line(*pieces: str | tuple[str, str]) -> Text:
     line = Text(no_wrap=True, overflow="ellipsis")
     for piece in pieces:
         text, style = (piece, "") if isinstance(piece, str) else piece
-        line.append(printable(text), style)
+        line.append(escaped(" ".join(text.split())), style)
     return line

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from stream.doctor.terminal import escaped
+from stream.terminal import escaped
 
 Status = Literal["ok", "warning", "failure"]
 

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 MAX_BATCH_RECORDS = 1000
 # Counted after decompression, so that a small fetch of huge records cannot fill the memory.
-MAX_BATCH_BYTES = 2**20
+_MAX_BATCH_BYTES = 2**20
 # A batch costs as much as some fifty records. Without this pause, a modest stream would come
 # a few records at a time and keep a core busy.
 _GATHER_SECONDS = 0.015
@@ -123,7 +123,7 @@ class BatchFetcher:
         source._consumer_record = _as_decoded
         records: list[Record] = []
         # Charging every record a share of the room bounds their count with the same test.
-        room, share = MAX_BATCH_BYTES, MAX_BATCH_BYTES // MAX_BATCH_RECORDS + 1
+        room, share = _MAX_BATCH_BYTES, _MAX_BATCH_BYTES // MAX_BATCH_RECORDS + 1
         for record in source._records_iterator:
             records.append(record)
             size = len(record.value or b"") + len(record.key or b"")

@@ -12,7 +12,7 @@ from stream.models import GateDecision, TrainerStatus
 from stream.posts.payloads import REJECT_REASONS
 
 UNKNOWN_LABEL = "unknown_label"
-OUTCOMES = ("promoted", "refused", "waiting", "superseded", *get_args(FitFailure))
+_OUTCOMES = ("promoted", "refused", "waiting", "superseded", *get_args(FitFailure))
 
 
 class TrainerMetrics(Collector):
@@ -43,7 +43,7 @@ class TrainerMetrics(Collector):
         self.withdrawn = counter(
             "labels_withdrawn", "Labels taken out of the window.", "reason", ["null", "deleted"]
         )
-        self.retrainings = counter("retrainings", "Fits that ended.", "outcome", OUTCOMES)
+        self.retrainings = counter("retrainings", "Fits that ended.", "outcome", _OUTCOMES)
         self.duration = Histogram(
             "polarity_retraining_duration_seconds",
             "Time to fit and judge a challenger.",

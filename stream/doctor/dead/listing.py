@@ -10,8 +10,8 @@ from tabulate import tabulate
 
 from stream.doctor.dead.letters import Letter
 from stream.doctor.dead.resending import LEFT_BECAUSE, Outcome
-from stream.doctor.terminal import escaped
 from stream.posts.times import spell_time
+from stream.terminal import escaped
 
 _WIDTH = 60
 

@@ -3,7 +3,7 @@
 import { go, state } from "./address.js";
 import { loader } from "./api.js";
 import { byId, fill, h } from "./dom.js";
-import { percent, points, side, words } from "./format.js";
+import { percent, side, words } from "./format.js";
 import { labelKeys, labeller } from "./labeller.js";
 import { rowOf } from "./list.js";
 import { byline, postText, verdicts } from "./post.js";
@@ -108,16 +108,16 @@ function reasons(post, explanation, section) {
 }
 
 function effects(all) {
-  const found = all.slice(0, MOST_WORDS).filter(({ effect }) => Math.abs(effect) >= 0.005);
+  const found = all.slice(0, MOST_WORDS);
   if (!found.length) return h("p.note", "No single word moves it much.");
   const most = Math.max(...found.map(({ effect }) => Math.abs(effect)));
   const line = ({ word, effect }) => [
     h("bdi.word", word),
     h("span.diverging", meter(-effect / most, "negative"), meter(effect / most, "positive")),
-    h("span.number", points(effect)),
+    h("span.number", `${effect > 0 ? "+" : "−"}${Math.abs(effect).toFixed(2)}`),
   ];
   return [
     h("div.bars", found.map(line)),
-    h("p.note", "Points of net sentiment that each word adds."),
+    h("p.note", "What each word adds to the log-odds of positive against negative."),
   ];
 }
