@@ -1,4 +1,4 @@
-"""Showing what came from a topic on a terminal."""
+"""Showing text that others wrote on a terminal."""
 
 
 def escaped(text: str) -> str:

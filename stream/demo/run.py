@@ -20,6 +20,7 @@ from stream.kafka.local.broker import LocalBroker
 from stream.kafka.topics import ensure_topics
 from stream.models import STARTER
 from stream.settings.kafka import KafkaSettings
+from stream.terminal import escaped
 
 _FRAME_SECONDS = 0.5
 _REPORT_SECONDS = 10

@@ -18,6 +18,8 @@ from typing import Any, Literal, TypeVar
 
 import msgspec
 
+from stream.posts.times import spell_time
+
 FORMAT = 1
 STARTER = "starter"
 """In a pointer, the model that ships with the package. It is never published."""
@@ -132,8 +134,7 @@ def decode(value: bytes, kind: type[R]) -> R:
 
 def time_in(seconds: float = 0) -> str:
     """The time so many seconds from now, as records spell it."""
-    moment = datetime.now(UTC) + timedelta(seconds=seconds)
-    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return spell_time(datetime.now(UTC) + timedelta(seconds=seconds), "milliseconds")
 
 
 def seconds_since(time: str) -> float:
