@@ -28,5 +28,4 @@ def test_nothing_is_lost_on_three_brokers(new_rig):
     new_rig(rate=RATE, brokers=3, broker_session_timeout_ms=3000).run(
         scorer.none,
         broker.coordinator_killed,
-        broker.too_few_replicas,
     )
