@@ -1,4 +1,3 @@
-
 import pytest
 
 from stream.kafka.topics import ensure_topics
