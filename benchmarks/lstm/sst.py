@@ -1,7 +1,7 @@
 """Dao's experiment: accuracy against the number of networks, on SST-5 sentences."""
 
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +13,6 @@ from ensemble.fitting import fit_member
 from ensemble.members import member_class
 from ensemble.members.bag_options import NETWORK_MEMBERS, BagOptions
 from ensemble.members.member import MemberOptions
-from ensemble.progress import silent
 from ensemble.recurrent.network import Design, train_network
 from ensemble.scoring.recurrent import Vocabulary, network_probabilities
 from ensemble.text.analyser import Analyser
@@ -31,8 +30,7 @@ def curves(size, vectors, checkpoints, progress) -> dict:
     figures = {}
     for kind in NETWORK_MEMBERS:
         bag = _fit_bag(kind, BagOptions(size, vectors=vectors, checkpoints=checkpoints), progress)
-        progress(f"Training {_UNBAGGED} {kind} networks on all the sentences", 0, 0)
-        unbagged = _fit_unbagged(kind, bag)
+        unbagged = _fit_unbagged(kind, bag, progress)
         figures[kind] = {}
         for split in SPLITS:
             probabilities, targets = _judge(bag.networks, bag, split)
@@ -87,14 +85,15 @@ def _fit_bag(kind, bag, progress):
     return fit_member(kind, MemberOptions(bag=bag, progress=progress), _training()).export()
 
 
-def _fit_unbagged(kind, bag):
+def _fit_unbagged(kind, bag, progress):
     """A bootstrap sample holds 63% of the sentences, so one network on all is the fairer rival."""
     training = _training()
     design = Design(member_class(kind).directions, len(training.classes))
     texts = Vocabulary(bag.word_keys).rows(training.corpus.analysis)
     data = bag.vectors, texts, training.targets, training.weights
     randoms = map(np.random.default_rng, range(_UNBAGGED))
-    return [train_network(design, *data, random, silent) for random in randoms]
+    report = partial(progress, f"Training {_UNBAGGED} {kind} networks on all the sentences")
+    return [train_network(design, *data, random, report) for random in randoms]
 
 
 def _judge(networks, bag, split):
