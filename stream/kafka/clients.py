@@ -6,7 +6,7 @@ from types import TracebackType
 from typing import Any, Self
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError
+from kafka.errors import KafkaError, UnknownTopicOrPartitionError
 
 from stream.errors import ServiceError
 from stream.kafka.connection import connection_options
@@ -46,6 +46,15 @@ def new_admin(settings: KafkaSettings) -> KafkaAdminClient:
         return KafkaAdminClient(**_options(settings))
 
 
+class _Consumer(KafkaConsumer):
+    def end_offsets(self, *arguments: Any, **options: Any) -> Any:
+        # kafka-python leaves a deleted topic out of the answer, and then trips over the gap.
+        try:
+            return super().end_offsets(*arguments, **options)
+        except KeyError as gone:
+            raise UnknownTopicOrPartitionError(str(gone)) from None
+
+
 def new_consumer(settings: KafkaSettings, **overrides: Any) -> KafkaConsumer:
     """A consumer in no group, that starts at the beginning and skips aborted transactions."""
     options = _options(settings) | {
@@ -56,7 +65,7 @@ def new_consumer(settings: KafkaSettings, **overrides: Any) -> KafkaConsumer:
         "metrics_enabled": False,
     }
     with kafka_errors(f"reach Kafka at {settings.bootstrap}"):
-        return KafkaConsumer(**options | overrides)
+        return _Consumer(**options | overrides)
 
 
 class Writer:

@@ -94,6 +94,6 @@ def test_the_screen_fits_keeps_posts_as_text_and_quotes_no_accuracy_from_the_sam
     screen, summary = console.file.getvalue(), view.summary(chosen, watch)
 
     assert len(screen.splitlines()) == 16
-    assert "[red]hi [2J x" in screen
+    assert r"[red]hi\x1b[2J x" in screen
     assert "75% negative, net sentiment -25%" in summary
     assert "Promoted b" in screen and "0.987" not in screen + summary

@@ -12,7 +12,7 @@ import time
 import urllib.error
 import urllib.request
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
@@ -28,8 +28,18 @@ def broker(tmp_path_factory):
         return
     local = LocalBroker(tmp_path_factory.mktemp("kafka"))
     local.start()
+    wait_until(lambda: _has_coordinator(local.bootstrap))
     yield local.bootstrap
     local.kill()
+
+
+def _has_coordinator(bootstrap):
+    """A new broker makes its topic of offsets only once a group is asked about."""
+    from kafka.errors import KafkaError
+
+    with suppress(KafkaError):
+        return committed(fresh_settings(bootstrap)) == 0
+    return False
 
 
 @pytest.fixture
