@@ -2,12 +2,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from kafka import TopicPartition
 from kafka.admin import ConfigResource
 
 from stream.errors import ServiceError
-from stream.kafka.clients import new_admin
+from stream.kafka.clients import kafka_errors, new_admin, new_consumer
 from stream.kafka.topics import DEFAULT_RECORD_LIMIT, ROLES, ensure_topics, record_limit
-from tests.support.kafka import create_topic, fresh_settings
+from tests.support.kafka import create_topic, fresh_settings, wait_until
 
 
 def shape(settings, topic):
@@ -49,3 +50,14 @@ def test_more_copies_than_brokers_is_explained(broker):
 
 def test_a_limit_that_cannot_be_read_is_taken_to_be_the_default(kafka_settings):
     assert record_limit(kafka_settings, f"{kafka_settings.prefix}.absent") == DEFAULT_RECORD_LIMIT
+
+
+def test_the_end_of_a_deleted_topic_is_an_error_of_the_service(kafka_settings, topics):
+    partitions = [TopicPartition(topics.scored, 0)]
+    with closing(new_consumer(kafka_settings)) as consumer:
+        consumer.assign(partitions)
+        assert consumer.end_offsets(partitions) == {partitions[0]: 0}
+        with closing(new_admin(kafka_settings)) as admin:
+            admin.delete_topics([topics.scored])
+        with pytest.raises(ServiceError, match="Cannot read"), kafka_errors("read"):
+            wait_until(lambda: not consumer.end_offsets(partitions, timeout_ms=2000))
