@@ -4,7 +4,8 @@ Call `ensure_topics` before making a client: it explains a failed login.
 """
 
 import ssl
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import TracebackType
 from typing import Any, Self, TypeVar
@@ -179,6 +180,43 @@ class BlockingWriter:
                 self.flush()
         finally:
             self.close()
+
+
+class ImpatientWriter:
+    """For changes that somebody is waiting on: an absent broker is reported within seconds.
+
+    Any thread may write. It connects when first needed, and again after a failure.
+    """
+
+    _OPTIONS = {
+        "linger_ms": 0,
+        "bootstrap_timeout_ms": 5000,
+        "max_block_ms": 5000,
+        "request_timeout_ms": 5000,
+        "delivery_timeout_ms": 10_000,
+    }
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._writer: BlockingWriter | None = None
+        self._one_at_a_time = threading.Lock()
+
+    def write(self, topic: str, records: Mapping[str, bytes | None]) -> None:
+        """Returns once Kafka has confirmed each value under its key."""
+        with self._one_at_a_time:
+            try:
+                self._writer = self._writer or BlockingWriter(self._settings, **self._OPTIONS)
+                for key, value in records.items():
+                    self._writer.send(topic, key.encode(), value)
+                self._writer.flush()
+            except ServiceError:
+                self.close()
+                raise
+
+    def close(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.close()
 
 
 def _connect(client: Callable[..., T], settings: KafkaSettings, options: dict[str, Any]) -> T:

@@ -26,13 +26,14 @@ DEFAULT_RECORD_LIMIT = 2**20 - _FRAMING_BYTES
 # Kafka deletes and compacts only whole segments, and by default starts a new one weekly.
 _DAILY = {"segment.ms": str(_DAY_MS)}
 _COMPACTED = _DAILY | {"cleanup.policy": "compact"}
+# A withdrawn label, note or secret must leave the disk, however few records follow it.
+_ERASING = _COMPACTED | {"max.compaction.lag.ms": str(_DAY_MS // 2)}
 # A delete has to outlive every copy of its post in the other topics.
 _EXPIRING = _DAILY | {"cleanup.policy": "compact,delete", "retention.ms": str(90 * _DAY_MS)}
 _CONFIGS: dict[str, dict[str, str]] = {
     "raw": _DAILY,
     "scored": _DAILY,
-    # The text of a withdrawn label must leave the disk, however few labels follow it.
-    "labeled": _COMPACTED | {"max.compaction.lag.ms": str(_DAY_MS // 2)},
+    "labeled": _ERASING,
     "deleted": _EXPIRING,
     # Every worker reads this topic whole as it starts, so pruned models should go soon.
     "models": _COMPACTED | {"segment.bytes": str(64 * 2**20), "segment.ms": str(_DAY_MS // 24)},
@@ -41,6 +42,9 @@ _CONFIGS: dict[str, dict[str, str]] = {
     "ingested": _EXPIRING,
     "resent": _EXPIRING,
     "losses": {"retention.ms": str(90 * _DAY_MS)},
+    "watch": _ERASING,
+    "people": _ERASING,
+    "actions": _ERASING,
 }
 # Managed services such as MSK Express keep some settings to themselves. These are the changes
 # to try in turn, where None leaves a setting out. Durability is the last to be given up.
@@ -57,6 +61,10 @@ ROLES = ("raw", "scored", "labeled", "deleted", "models", "dead")
 """The topics that every command creates. Any other is created only when it is needed."""
 
 
+class TopicRefusedError(ServiceError):
+    """This user may not use the topic, or it does not exist and cannot be created."""
+
+
 @dataclass(frozen=True)
 class Topics:
     """The name of each topic."""
@@ -70,6 +78,9 @@ class Topics:
     ingested: str
     resent: str
     losses: str
+    watch: str
+    people: str
+    actions: str
 
     @classmethod
     def named_by(cls, settings: KafkaSettings) -> Self:
@@ -111,7 +122,7 @@ def ensure_topics(
             problems |= _create(admin, settings, missing)
         for role in needed:
             if problem := problems.get(names[role]):
-                raise ServiceError(f"Cannot use the topic {names[role]}: {problem}.")
+                raise TopicRefusedError(f"Cannot use the topic {names[role]}: {problem}.")
         created = [name for name in missing.values() if name not in problems]
         admin.wait_for_topics(created, timeout_ms=60_000)
     return Topics.named_by(settings)

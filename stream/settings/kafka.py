@@ -43,6 +43,15 @@ class TopicNames(Section):
     losses: Name | None = Field(
         default=None, description="Notes of what was lost, instead of `<prefix>.losses`."
     )
+    watch: Name | None = Field(
+        default=None, description="The rules edited on the page, instead of `<prefix>.watch`."
+    )
+    people: Name | None = Field(
+        default=None, description="Who may use the page, instead of `<prefix>.people`."
+    )
+    actions: Name | None = Field(
+        default=None, description="What the team did about posts, instead of `<prefix>.actions`."
+    )
 
 
 class TlsSettings(Section):

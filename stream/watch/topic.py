@@ -1,0 +1,73 @@
+"""The `watch` topic: the rules that people edit on the page, each under the key `KIND/NAME`."""
+
+import logging
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, Literal
+
+import msgspec
+
+from stream.kafka.table import Rows, TopicTable
+from stream.settings.kafka import KafkaSettings
+
+log = logging.getLogger(__name__)
+
+Kind = Literal["brand", "source", "theme", "alert"]
+
+
+class Entry(msgspec.Struct):
+    """A rule as its kind defines it, with who saved it and when."""
+
+    rule: dict[str, Any]
+    by: str
+    at: datetime
+    format: Literal[1] = 1
+
+
+Entries = dict[str, Entry]
+
+
+class WatchTopic(TopicTable):
+    """Whoever reads a rule checks it again, since any client of Kafka could have written it."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        super().__init__(settings, "watch")
+
+    def entries(self, kind: Kind) -> Entries:
+        """By name, least recently saved first."""
+        return _entries(self.rows, kind)
+
+    def save(
+        self,
+        kind: Kind,
+        name: str,
+        rule: dict[str, Any] | None,
+        by: str,
+        check: Callable[[Entries], object] = lambda present: None,
+    ) -> None:
+        """A rule of None is removed. `check` sees the present entries, and raises to refuse."""
+
+        def decide(rows: Rows) -> dict[str, bytes | None]:
+            check(_entries(rows, kind))
+            entry = None if rule is None else Entry(rule, by, datetime.now(UTC))
+            return {f"{kind}/{name}": msgspec.json.encode(entry) if entry else None}
+
+        self.edit(decide)
+
+
+def _entries(rows: Rows, kind: Kind) -> Entries:
+    return {
+        key.partition("/")[2]: entry
+        for key, value in rows.items()
+        if key.startswith(f"{kind}/") and (entry := _decode(key, value))
+    }
+
+
+@lru_cache(maxsize=16_384)  # It also keeps the warning from repeating.
+def _decode(key: str, value: bytes) -> Entry | None:
+    try:
+        return msgspec.json.decode(value, type=Entry)
+    except (ValueError, RecursionError) as error:
+        log.warning("Ignoring the rule %r, which this release cannot read: %s", key, error)
+        return None
