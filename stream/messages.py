@@ -64,9 +64,22 @@ class BrandLabel(msgspec.Struct, gc=False):
     label: str
 
 
+class Draw(msgspec.Struct, gc=False):
+    """The posts from which a random pick was drawn. Times are seconds since the epoch."""
+
+    start: int
+    end: int
+    brand: str | None = None
+
+
 class Labeled(Post, kw_only=True):
     """A post with its true label. `targeted` marks one picked because the model was wrong."""
 
     label: str
     origin: Literal["sample", "targeted"] = "sample"
     brands: list[BrandLabel] = []
+    by: str | None = None
+    """Who gave it, if that was done on the page."""
+    guessed: bool = False
+    """The person labelled only `brands`, and `label` is the model's guess."""
+    draw: Draw | None = None

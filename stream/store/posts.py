@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from ensemble.classes import SENTIMENT_LABELS, polarity
-from stream.messages import BrandLabel, BrandScore, Scored
+from stream.messages import BrandLabel, BrandScore, Draw, Scored
 from stream.store.search import search_query
 from stream.watch.query import Query
 
@@ -29,6 +29,9 @@ class Correction(msgspec.Struct, gc=False):
     label: str
     origin: str = "sample"
     brands: list[BrandLabel] = []
+    by: str | None = None
+    guessed: bool = False
+    draw: Draw | None = None
 
 
 class LabelRecord(NamedTuple):

@@ -1,6 +1,8 @@
 """Scored messages, a store to put them in, and a client of the page."""
 
+import csv
 import http.client
+import io
 import itertools
 import json
 import re
@@ -156,3 +158,8 @@ def labels_of(site, post_id):
     return [
         each.value and json.loads(each.value) for each in records if each.key == post_id.encode()
     ]
+
+
+def exported(site, query):
+    answer = site.send("GET", f"/api/posts.csv?{query}")
+    return list(csv.DictReader(io.StringIO(answer.body.decode("utf-8-sig"), newline="")))

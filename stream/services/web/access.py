@@ -10,6 +10,7 @@ from aiohttp.typedefs import Handler
 
 from ensemble.errors import InputError
 from stream.monitoring.server import MONITORING_PATHS
+from stream.services.web.calls import Person, Role
 from stream.settings.web import WebSettings
 
 _SHORTEST_TOKEN = 16
@@ -54,12 +55,16 @@ class Access:
             self._check_host(request)
         if request.method not in ("GET", "HEAD"):
             self._check_origin(request)
-        if request.path.startswith("/api/") and not self._is_signed_in(request):
+        return await handler(request)
+
+    def admit(self, request: web.Request, role: Role) -> Person:
+        """Who is calling, if they may do what takes this role."""
+        if not self._is_signed_in(request):
             raise web.HTTPUnauthorized(
                 text="This page needs its token. Send it as: Authorization: Bearer TOKEN",
                 headers={"WWW-Authenticate": "Bearer"},
             )
-        return await handler(request)
+        return Person("Admin", "admin")
 
     async def start_session(self, request: web.Request) -> web.Response:
         """Give a browser that has shown the token a cookie, which scripts cannot read."""

@@ -6,22 +6,14 @@ from collections.abc import Callable
 from typing import Literal
 
 import msgspec
+from prometheus_client import CollectorRegistry, Counter
 
 from stream.errors import ServiceError
-from stream.kafka.clients import BlockingWriter
+from stream.kafka.clients import ImpatientWriter
 from stream.kafka.topics import Topics
 from stream.messages import BrandLabel, Labeled, Scored
 from stream.settings.kafka import KafkaSettings
 from stream.store.posts import Correction, StoredPost, text_digest
-
-# Somebody is waiting, so an absent broker is reported after seconds and not minutes.
-_IMPATIENT = {
-    "linger_ms": 0,
-    "bootstrap_timeout_ms": 5000,
-    "max_block_ms": 5000,
-    "request_timeout_ms": 5000,
-    "delivery_timeout_ms": 10_000,
-}
 
 
 class LabelChange(msgspec.Struct, forbid_unknown_fields=True):
@@ -60,11 +52,24 @@ def merged(post: Scored, earlier: Correction | None, change: LabelChange) -> Cor
 class CorrectionWriter:
     """Writes labels, and remembers each until the indexer has brought it back to the store."""
 
-    def __init__(self, settings: KafkaSettings, read_through: Callable[[], float | None]) -> None:
+    def __init__(
+        self,
+        settings: KafkaSettings,
+        read_through: Callable[[], float | None],
+        registry: CollectorRegistry,
+    ) -> None:
+        self._saved = Counter(
+            "polarity_web_labels",
+            "Labels from the page that Kafka confirmed.",
+            ["origin"],
+            registry=registry,
+        )
+        for origin in ("sample", "targeted"):
+            self._saved.labels(origin)
         self._settings = settings
         self._read_through = read_through
         self._unstored: dict[str, tuple[float, str, Correction | None]] = {}
-        self._writer: BlockingWriter | None = None
+        self._writer = ImpatientWriter(settings)
         self._one_at_a_time = threading.Lock()
 
     def latest(self, stored: StoredPost) -> Correction | None:
@@ -85,6 +90,8 @@ class CorrectionWriter:
             stored = find()
             correction = merged(stored.post, self.latest(stored), change) if change else None
             self._write(stored.post, correction)
+            if correction:
+                self._saved.labels(correction.origin).inc()
             self._unstored = {
                 post_id: entry
                 for post_id, entry in self._unstored.items()
@@ -93,9 +100,7 @@ class CorrectionWriter:
             return correction
 
     def close(self) -> None:
-        if self._writer:
-            self._writer.close()
-        self._writer = None
+        self._writer.close()
 
     def _write(self, post: Scored, correction: Correction | None) -> None:
         value = None
@@ -104,10 +109,4 @@ class CorrectionWriter:
             labeled = Labeled(**fields, **msgspec.structs.asdict(correction))
             # Spelt out even where it is the default, for readers of the topic.
             value = msgspec.json.encode(msgspec.to_builtins(labeled) | {"origin": labeled.origin})
-        try:
-            self._writer = self._writer or BlockingWriter(self._settings, **_IMPATIENT)
-            self._writer.send(Topics.named_by(self._settings).labeled, post.id.encode(), value)
-            self._writer.flush()
-        except ServiceError:
-            self.close()
-            raise
+        self._writer.write(Topics.named_by(self._settings).labeled, {post.id: value})

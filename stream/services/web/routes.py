@@ -2,24 +2,21 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client import Counter, Histogram
+from prometheus_client import Histogram
 
 from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.monitoring.probe import problem_at
 from stream.monitoring.server import MONITORING_PATHS, MonitoringRoutes
-from stream.services.web.access import Access, add_headers
-from stream.services.web.corrections import LabelChange
-from stream.services.web.filters import Parameters
+from stream.services.web.access import add_headers
+from stream.services.web.calls import PERSON, Call, Pieces, RawRoute, Route, json_response
 from stream.services.web.service import WebService
-from stream.services.web.views import export, model, overview, posts
+from stream.services.web.views import all_routes
 from stream.watch.query import QueryError
 
 log = logging.getLogger(__name__)
@@ -27,18 +24,8 @@ log = logging.getLogger(__name__)
 _STATIC = Path(__file__).with_name("static")
 _LARGEST_BODY = 64 * 1024
 
-_VIEWS: dict[str, Callable[[WebService, Parameters], object]] = {
-    "/api/status": overview.status,
-    "/api/overview": overview.overview,
-    "/api/terms": overview.terms,
-    "/api/post": posts.detail,
-    "/api/review": posts.queue,
-    "/api/model": model.model,
-    "/api/trainer": model.trainer,
-}
 
-
-def build_app(service: WebService, access: Access) -> web.Application:
+def build_app(service: WebService) -> web.Application:
     """Whatever blocks runs on a thread, so one slow answer holds up no other."""
 
     def not_ready() -> str | None:
@@ -54,43 +41,17 @@ def build_app(service: WebService, access: Access) -> web.Application:
         buckets=(0.01, 0.03, 0.1, 0.3, 1, 3, 10),
         registry=service.registry,
     )
-    saved_labels = Counter(
-        "polarity_web_labels",
-        "Labels from the page that Kafka confirmed.",
-        ["origin"],
-        registry=service.registry,
-    )
-    for origin in ("sample", "targeted"):
-        saved_labels.labels(origin)
 
-    async def view(request: web.Request) -> web.Response:
-        with request_seconds.labels(request.path).time():
-            return _json(await asyncio.to_thread(_VIEWS[request.path], service, request.query))
+    def handler_of(route: Route | RawRoute) -> Handler:
+        async def handle(request: web.Request) -> web.StreamResponse:
+            if route.role:
+                request[PERSON] = service.access.admit(request, route.role)
+            with request_seconds.labels(route.path).time():
+                if isinstance(route, RawRoute):
+                    return await route.handle(service, request)
+                return await _answer(route, service, request)
 
-    async def listing(request: web.Request) -> web.StreamResponse:
-        with request_seconds.labels(request.path).time():
-            headers = {"Content-Type": "application/json"}
-            return await _stream(request, posts.listing(service, request.query), headers)
-
-    async def download(request: web.Request) -> web.StreamResponse:
-        headers = {
-            "Content-Type": "text/csv; charset=utf-8",
-            "Content-Disposition": 'attachment; filename="posts.csv"',
-        }
-        return await _stream(request, export.csv_chunks(service, request.query), headers)
-
-    async def label(request: web.Request) -> web.Response:
-        try:
-            change = msgspec.json.decode(await request.read(), type=LabelChange)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f'Send {{"id", "label", "brand"?, "origin"?}}: {error}.') from None
-        correction = await asyncio.to_thread(posts.relabel, service, change.id, change)
-        saved_labels.labels(correction and correction.origin).inc()
-        return _json({"correction": correction})
-
-    async def withdraw(request: web.Request) -> web.Response:
-        await asyncio.to_thread(posts.relabel, service, request.query.get("id", ""), None)
-        return _json({"correction": None})
+        return handle
 
     async def monitor(request: web.Request) -> web.Response:
         status, headers, body = await asyncio.get_running_loop().run_in_executor(
@@ -99,17 +60,12 @@ def build_app(service: WebService, access: Access) -> web.Application:
         return web.Response(status=status, headers=headers, body=body)
 
     app = web.Application(
-        middlewares=[_errors_as_json, access.guard], client_max_size=_LARGEST_BODY
+        middlewares=[_errors_as_json, service.access.guard], client_max_size=_LARGEST_BODY
     )
     app.on_response_prepare.append(add_headers)
     app.add_routes(
         [
-            *(web.get(path, view) for path in _VIEWS),
-            web.get("/api/posts", listing),
-            web.get("/api/posts.csv", download, allow_head=False),
-            web.post("/api/labels", label),
-            web.delete("/api/labels", withdraw),
-            web.post("/api/session", access.start_session),
+            *(web.route(each.method, each.path, handler_of(each)) for each in all_routes()),
             *(web.get(path, monitor) for path in MONITORING_PATHS),
             web.get("/", _index),
             web.static("/static", _STATIC),
@@ -118,10 +74,16 @@ def build_app(service: WebService, access: Access) -> web.Application:
     return app
 
 
-async def _stream(
-    request: web.Request, chunks: Iterator[bytes], headers: dict[str, str]
-) -> web.StreamResponse:
-    """An error in making the first chunk is answered like any other."""
+async def _answer(route: Route, service: WebService, request: web.Request) -> web.StreamResponse:
+    call = Call(request.query, request.match_info, await request.read(), request[PERSON])
+    answer = await asyncio.to_thread(route.answer, service, call)
+    if isinstance(answer, Pieces):
+        return await _stream(request, answer)
+    return web.Response(status=204) if answer is None else json_response(answer)
+
+
+async def _stream(request: web.Request, pieces: Pieces) -> web.StreamResponse:
+    chunks, headers = pieces
     chunk: bytes | None = await asyncio.to_thread(lambda: next(chunks))
     response = web.StreamResponse(headers=headers)
     try:
@@ -149,18 +111,13 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
         return await handler(request)
     except QueryError as error:
         fault = {"problem": error.problem, "query": error.query, "position": error.position}
-        return _json({"error": str(error), "fault": fault}, 400)
+        return json_response({"error": str(error), "fault": fault}, 400)
     except InputError as error:
-        return _json({"error": str(error)}, 400)
+        return json_response({"error": str(error)}, 400)
     except ServiceError as error:
-        return _json({"error": str(error)}, 503)
+        return json_response({"error": str(error)}, 503)
     except web.HTTPError as error:
-        response = _json({"error": error.text}, error.status)
+        response = json_response({"error": error.text}, error.status)
         for name in error.headers.keys() & {"Allow", "WWW-Authenticate"}:
             response.headers[name] = error.headers[name]
         return response
-
-
-def _json(answer: object, status: int = 200) -> web.Response:
-    body = msgspec.json.encode(answer)
-    return web.Response(body=body, status=status, content_type="application/json")

@@ -19,10 +19,10 @@ def serve(settings: Settings, rebuild: Confirm | None = None) -> None:
     """Serve the page. `rebuild` first empties the store, which then fills from the topics."""
     access = Access(settings.web)
     store = open_to_index(settings, rebuild) if settings.web.index else open_store(settings, "read")
-    asyncio.run(_serve(WebService(settings, store), access))
+    asyncio.run(_serve(WebService(settings, store, access)))
 
 
-async def _serve(service: WebService, access: Access) -> None:
+async def _serve(service: WebService) -> None:
     loop = asyncio.get_running_loop()
     endings: asyncio.Queue[Exception | None] = asyncio.Queue()
 
@@ -32,7 +32,7 @@ async def _serve(service: WebService, access: Access) -> None:
 
     on_stop_signal(lambda: endings.put_nowait(None))
 
-    runner = web.AppRunner(build_app(service, access), access_log=None, shutdown_timeout=2)
+    runner = web.AppRunner(build_app(service), access_log=None, shutdown_timeout=2)
     await runner.setup()
     await _listen(runner, service.settings.web.host, service.settings.web.port)
     service.start(fail)

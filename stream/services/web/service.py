@@ -16,9 +16,11 @@ from stream.pipeline.explaining import explain_post
 from stream.services.indexer.service import Indexer
 from stream.services.indexer.status import IndexerStatus, StoreCollector, reported_status
 from stream.services.indexer.topics import check_names
+from stream.services.web.access import Access
 from stream.services.web.corrections import CorrectionWriter
 from stream.settings import Settings
 from stream.store.interface import PostStore
+from stream.watch.topic import WatchTopic
 
 log = logging.getLogger(__name__)
 
@@ -28,11 +30,14 @@ _RETRY_SECONDS = 2
 class WebService:
     """Stored posts can be read at once. What needs Kafka joins in when the broker answers."""
 
-    def __init__(self, settings: Settings, store: PostStore) -> None:
-        self.settings, self.store = settings, store
+    def __init__(self, settings: Settings, store: PostStore, access: Access) -> None:
+        self.settings, self.store, self.access = settings, store, access
+        self.watch = WatchTopic(settings.kafka)
         self.pipeline = Pipeline.from_settings(settings)
         self.registry = new_registry()
-        self.corrections = CorrectionWriter(settings.kafka, self._labels_read_through)
+        self.corrections = CorrectionWriter(
+            settings.kafka, self._labels_read_through, self.registry
+        )
         self.follower: ModelFollower | None = None
         self._indexer = (
             Indexer(settings, store, self.registry, "web") if settings.web.index else None
@@ -70,6 +75,7 @@ class WebService:
 
     def start(self, on_fatal: Callable[[Exception], None]) -> None:
         """`on_fatal` is told, from any thread, of a failure that waiting cannot mend."""
+        self.watch.start()
         if self._indexer:
             self._indexer.start(on_fatal)
         threading.Thread(
@@ -80,6 +86,7 @@ class WebService:
         if not self._indexer or self._indexer.stop():
             self.store.close()
         self.corrections.close()
+        self.watch.close()
         if self.follower:
             self.follower.stop()
 

@@ -5,7 +5,8 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 
-from stream.services.web.filters import Parameters, read_filter
+from stream.services.web.calls import Call, Pieces, Route
+from stream.services.web.filters import read_filter
 from stream.services.web.service import WebService
 from stream.services.web.views.posts import present
 from stream.spreadsheet import safe_cell
@@ -18,9 +19,17 @@ _COLUMNS = (
 )
 
 
-def csv_chunks(service: WebService, parameters: Parameters) -> Iterator[bytes]:
+def download(service: WebService, call: Call) -> Pieces:
     """Newest first."""
-    query = read_filter(service.store, parameters).query
+    headers = {
+        "Content-Type": "text/csv; charset=utf-8",
+        "Content-Disposition": 'attachment; filename="posts.csv"',
+    }
+    return Pieces(_csv_chunks(service, call), headers)
+
+
+def _csv_chunks(service: WebService, call: Call) -> Iterator[bytes]:
+    query = read_filter(service.store, call.parameters).query
     # Without the byte order mark, Excel takes UTF-8 for Windows-1252.
     yield codecs.BOM_UTF8 + _lines([_COLUMNS])
     for posts in service.store.scan(query):
@@ -50,3 +59,6 @@ def _lines(rows: Iterable[Iterable[str]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode()
+
+
+ROUTES = [Route("GET", "/api/posts.csv", "viewer", download)]

@@ -4,13 +4,13 @@ from typing import Any
 
 import msgspec
 
-from stream.services.web.filters import Parameters
+from stream.services.web.calls import Call, Route
 from stream.services.web.service import WebService
 
 _MOST_DECISIONS = 50
 
 
-def model(service: WebService, parameters: Parameters) -> dict[str, Any]:
+def model(service: WebService, call: Call) -> dict[str, Any]:
     """Versions and the gate's decisions come newest first."""
     follower = service.models()
     catalog, serving = follower.catalog, follower.model
@@ -29,11 +29,11 @@ def model(service: WebService, parameters: Parameters) -> dict[str, Any]:
             for manifest in reversed(catalog.manifests.values())
         ],
         "decisions": [_public(each) for each in catalog.decisions[::-1][:_MOST_DECISIONS]],
-        **trainer(service, parameters),
+        **trainer(service, call),
     }
 
 
-def trainer(service: WebService, parameters: Parameters) -> dict[str, Any]:
+def trainer(service: WebService, call: Call) -> dict[str, Any]:
     """Null until a trainer has run. `running` is false once it has stopped reporting."""
     status = service.models().catalog.status
     return {"trainer": status and _public(status) | {"running": not status.is_stale()}}
@@ -43,3 +43,9 @@ def _public(record: msgspec.Struct) -> dict[str, Any]:
     fields = msgspec.structs.asdict(record)
     internal = ("format", "checked", "topic")
     return {name: value for name, value in fields.items() if name not in internal}
+
+
+ROUTES = [
+    Route("GET", "/api/model", "viewer", model),
+    Route("GET", "/api/trainer", "viewer", trainer),
+]

@@ -1,6 +1,7 @@
 // Requests to the JSON API.
 
-/** @import { Answers, Correction, LabelChange, QueryFault } from "./answers.js" */
+/** @import { Answers, QueryFault } from "./answers.js" */
+/** @import { Correction, LabelChange } from "./types/labels.js" */
 /** @typedef {Record<string, string>} Query */
 
 const TIMEOUT_MS = 30_000;
@@ -44,6 +45,14 @@ export function queryString(values) {
  */
 export const get = (route, query = {}) => request("GET", `${route}${queryString(query)}`);
 
+/**
+ * Make a change. The caller says what the answer is.
+ * @param {"POST" | "PUT" | "DELETE"} method
+ * @param {string} path after `api/`, with any name in it encoded
+ * @param {object} [body]
+ */
+export const send = (method, path, body) => request(method, path, { body });
+
 /** @param {Query} filters */
 export const exportAddress = (filters) => `api/posts.csv${queryString(filters)}`;
 
@@ -73,7 +82,7 @@ async function request(method, path, { body, token } = {}) {
   const response = await fetch(`api/${path}`, {
     method,
     headers: {
-      ...(method === "POST" && { "Content-Type": "application/json" }),
+      ...(method !== "GET" && { "Content-Type": "application/json" }),
       ...(token && { Authorization: `Bearer ${token}` }),
     },
     body: body && JSON.stringify(body),

@@ -4,7 +4,7 @@ import { count, moment, plural } from "../format.js";
 import { html } from "../preact.js";
 import { Meter } from "./display.js";
 
-/** @import { Trainer } from "../answers.js" */
+/** @import { Trainer } from "../types/model.js" */
 
 /** @param {{trainer: Trainer | null}} props */
 export function Retraining({ trainer }) {

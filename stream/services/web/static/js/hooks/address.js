@@ -14,6 +14,12 @@ const NAMES = /** @type {const} */ ([
   "to",
   "label",
   "q",
+  "source",
+  "author",
+  "lang",
+  "status",
+  "assignee",
+  "item",
   "post",
 ]);
 

@@ -5,7 +5,8 @@ import { createContext, html, useLayoutEffect, useRef, useState } from "../preac
 import { useProvided } from "./lifecycle.js";
 import { useToast } from "./toast.js";
 
-/** @import { Correction, LabelChange, Origin, Post } from "../answers.js" */
+/** @import { Post } from "../answers.js" */
+/** @import { Correction, LabelChange, Origin } from "../types/labels.js" */
 /** @import { Children } from "../preact.js" */
 /** @import { KeyActions } from "./keys.js" */
 /** @typedef {(id: string, correction: Correction | null) => void} Listener */

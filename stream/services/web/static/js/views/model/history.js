@@ -4,7 +4,7 @@ import { Empty } from "../../components/placeholders.js";
 import { decimal, moment, NONE, percent, plural } from "../../format.js";
 import { html } from "../../preact.js";
 
-/** @import { Decision, ModelDescription, Models, ModelVersion } from "../../answers.js" */
+/** @import { Decision, ModelDescription, Models, ModelVersion } from "../../types/model.js" */
 /** @import { Children } from "../../preact.js" */
 
 /** @param {Partial<ModelDescription>} description */

@@ -8,7 +8,7 @@ import { useAnswer } from "../../hooks/polling.js";
 import { html } from "../../preact.js";
 import { Challengers, labelCount, Versions } from "./history.js";
 
-/** @import { Member, ModelDescription, Models, SelectionStep } from "../../answers.js" */
+/** @import { Member, ModelDescription, Models, SelectionStep } from "../../types/model.js" */
 /** @import { Column } from "../../components/display.js" */
 
 export function ModelView() {

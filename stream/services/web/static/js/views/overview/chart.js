@@ -8,7 +8,7 @@ import { useTheme } from "../../hooks/theme.js";
 import { html, useLayoutEffect, useRef, useState } from "../../preact.js";
 import { edge, FONT, Plots } from "./plots.js";
 
-/** @import { Bar, Overview } from "../../answers.js" */
+/** @import { Bar, Overview } from "../../types/figures.js" */
 /** @import { Scene } from "./plots.js" */
 
 const TIP_GAP_PX = 16;

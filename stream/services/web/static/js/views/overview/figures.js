@@ -7,7 +7,7 @@ import { count, NONE, percent, points, signed } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
 import { html } from "../../preact.js";
 
-/** @import { BrandFigures, Comparison, Overview } from "../../answers.js" */
+/** @import { BrandFigures, Comparison, Overview } from "../../types/figures.js" */
 /** @import { Column } from "../../components/display.js" */
 /** @typedef {keyof typeof WELCOME_DIRECTION} Measure */
 

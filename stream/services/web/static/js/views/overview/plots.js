@@ -4,7 +4,7 @@ import { seconds, signed } from "../../format.js";
 import { colour } from "../../hooks/theme.js";
 
 /** @import { Axis, Range, Series } from "uplot" */
-/** @import { Bar, Overview } from "../../answers.js" */
+/** @import { Bar, Overview } from "../../types/figures.js" */
 /** @typedef {InstanceType<typeof uPlot>} Plot */
 /**
  * @typedef {object} Scene What the plots show, and whom they tell. Bars go by their index.

@@ -2,12 +2,12 @@
 
 import { exportAddress } from "../../api.js";
 import { Segments } from "../../components/controls.js";
+import { QueryProblem } from "../../components/forms.js";
 import { words } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
 import { useKeys } from "../../hooks/keys.js";
 import { useLatest, useOnChange } from "../../hooks/lifecycle.js";
 import { html, useLayoutEffect, useRef, useState } from "../../preact.js";
-import { SearchError } from "./search-error.js";
 
 /** @import { Query } from "../../api.js" */
 /** @import { QueryFault } from "../../answers.js" */
@@ -50,7 +50,7 @@ export function Toolbar({ filters, fault }) {
       />
       <${Segments} label="Label" choices=${LABELS} chosen=${address.label} onChoose=${chooseLabel} />
       <a class="button" ref=${download} download="posts.csv" href=${href}>Export CSV</a>
-      ${fault && html`<${SearchError} fault=${fault} />`}
+      ${fault && html`<${QueryProblem} id="search-error" fault=${fault} />`}
     </div>
   `;
 }

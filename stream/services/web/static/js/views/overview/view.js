@@ -13,7 +13,8 @@ import { BrandTable, Headline } from "./figures.js";
 import { PostsCard } from "./posts.js";
 import { TermsCard } from "./terms.js";
 
-/** @import { Overview, Status } from "../../answers.js" */
+/** @import { Status } from "../../answers.js" */
+/** @import { Overview } from "../../types/figures.js" */
 /** @import { Address } from "../../hooks/address.js" */
 /** @import { ViewProps } from "../types.js" */
 

@@ -4,7 +4,8 @@ import { Meter, Table, Verdict } from "../../components/display.js";
 import { percent, words } from "../../format.js";
 import { html } from "../../preact.js";
 
-/** @import { BrandReasons, Explanation, Post, Vote, WordEffect } from "../../answers.js" */
+/** @import { Post } from "../../answers.js" */
+/** @import { BrandReasons, Explanation, Vote, WordEffect } from "../../types/labels.js" */
 /** @import { Column } from "../../components/display.js" */
 /** @import { Children } from "../../preact.js" */
 /** @typedef {{post: Post, explanation: Explanation}} Explained */

@@ -9,7 +9,8 @@ import { useToast } from "../../hooks/toast.js";
 import { useVisitState } from "../../hooks/visit.js";
 import { useState } from "../../preact.js";
 
-/** @import { Answers, ReviewPost } from "../../answers.js" */
+/** @import { Answers } from "../../answers.js" */
+/** @import { ReviewPost } from "../../types/labels.js" */
 /** @typedef {ReturnType<typeof useReviewQueue>} ReviewQueue */
 
 /** @type {ReviewPost[]} */

@@ -12,7 +12,7 @@ import { useAnswer } from "../../hooks/polling.js";
 import { html } from "../../preact.js";
 import { useReviewQueue } from "./queue.js";
 
-/** @import { ReviewPost } from "../../answers.js" */
+/** @import { ReviewPost } from "../../types/labels.js" */
 /** @import { ViewProps } from "../types.js" */
 /** @import { ReviewQueue } from "./queue.js" */
 
