@@ -25,6 +25,14 @@ class WebSettings(Section):
         default=[],
         description="Host names under which a reverse proxy serves the page.",
     )
+    allow_private_urls: bool = Field(
+        default=False,
+        description="Let addresses entered in the page lead to loopback, private and link-local "
+        "hosts.",
+    )
+    max_upload_mb: int = Field(
+        default=200, ge=1, description="The largest file that the page takes, in megabytes."
+    )
     ready_with: str | None = Field(
         default=None,
         pattern=r"^https?://",
