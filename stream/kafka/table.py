@@ -44,7 +44,7 @@ class TopicTable:
         self._closing = threading.Event()
 
     def listen(self, on_change: Callable[[], None]) -> None:
-        """Call it on the table's thread after each change, the first reading included."""
+        """Call it on the table's thread after each change, and just before `loaded` is set."""
         self._listeners.append(on_change)
 
     def start(self) -> None:
@@ -85,6 +85,7 @@ class TopicTable:
                 if refused and not self.refusal:
                     log.warning("Going on without %s. %s", self._topic, error)
                     self.refusal = str(error)
+                    self._show(LatestValues())
                     self.loaded.set()
                 self._closing.wait(_RETRY_REFUSED_SECONDS if refused else _RETRY_SECONDS)
         return None
@@ -109,5 +110,8 @@ class TopicTable:
             if rows != self.rows or not self.loaded.is_set():
                 self.rows = rows
                 for listener in self._listeners:
-                    listener()
+                    try:
+                        listener()
+                    except Exception:  # It would end the thread, and so every later change.
+                        log.exception("Could not apply a change of %s", self._topic)
                 self._changed.notify_all()

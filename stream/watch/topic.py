@@ -1,7 +1,7 @@
 """The `watch` topic: the rules that people edit on the page, each under the key `KIND/NAME`."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from stream.settings.kafka import KafkaSettings
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["brand", "source", "theme", "alert"]
+Kind = Literal["brand", "own", "source", "theme", "alert"]
 
 
 class Entry(msgspec.Struct):
@@ -38,6 +38,10 @@ class WatchTopic(TopicTable):
         """By name, least recently saved first."""
         return _entries(self.rows, kind)
 
+    def unreadable(self, kind: Kind) -> dict[str, str]:
+        """What is wrong with each record that `entries` leaves out, by name."""
+        return {name: each for name, each in _decoded(self.rows, kind) if isinstance(each, str)}
+
     def save(
         self,
         kind: Kind,
@@ -57,17 +61,19 @@ class WatchTopic(TopicTable):
 
 
 def _entries(rows: Rows, kind: Kind) -> Entries:
-    return {
-        key.partition("/")[2]: entry
-        for key, value in rows.items()
-        if key.startswith(f"{kind}/") and (entry := _decode(key, value))
-    }
+    return {name: each for name, each in _decoded(rows, kind) if isinstance(each, Entry)}
+
+
+def _decoded(rows: Rows, kind: Kind) -> Iterator[tuple[str, Entry | str]]:
+    for key, value in rows.items():
+        if key.startswith(f"{kind}/"):
+            yield key.partition("/")[2], _decode(key, value)
 
 
 @lru_cache(maxsize=16_384)  # It also keeps the warning from repeating.
-def _decode(key: str, value: bytes) -> Entry | None:
+def _decode(key: str, value: bytes) -> Entry | str:
     try:
         return msgspec.json.decode(value, type=Entry)
     except (ValueError, RecursionError) as error:
         log.warning("Ignoring the rule %r, which this release cannot read: %s", key, error)
-        return None
+        return f"This release cannot read it: {error}."
