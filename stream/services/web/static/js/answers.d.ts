@@ -57,6 +57,7 @@ export interface Post extends Verdict {
   likes: number | null;
   reposts: number | null;
   replies: number | null;
+  reach: number;
   confidence: number;
   model: string;
   effort?: Effort;

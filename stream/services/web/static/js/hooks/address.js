@@ -17,8 +17,12 @@ const NAMES = /** @type {const} */ ([
   "source",
   "author",
   "lang",
+  "theme",
   "status",
   "assignee",
+  "order",
+  "chart",
+  "sort",
   "item",
   "post",
 ]);

@@ -1,16 +1,17 @@
 // The frame of the page: the header, the view that the address names, and the dialogs over it.
 
-import { ErrorBoundary, Loading } from "../components/placeholders.js";
+import { Empty, ErrorBoundary, Loading } from "../components/placeholders.js";
 import { useAddress } from "../hooks/address.js";
 import { useHeartbeat } from "../hooks/heartbeat.js";
 import { KeyScope } from "../hooks/keys.js";
 import { useSession } from "../hooks/session.js";
 import { html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { PostDrawer } from "../views/post/drawer.js";
-import { viewAt } from "../views/registry.js";
+import { useViews } from "../views/registry.js";
 import { Filters } from "./filters.js";
 import { Header } from "./header.js";
 import { Losses } from "./losses.js";
+import { SettingsTabs } from "./navigation.js";
 import { Shortcuts } from "./shortcuts.js";
 import { SignIn } from "./sign-in.js";
 
@@ -41,15 +42,16 @@ function Main({ list }) {
   const { status, problem } = useHeartbeat();
   // With no period in the address, the server picks one that has posts.
   const [pickedPeriod, setPickedPeriod] = useState("");
-  const view = viewAt(address);
+  const { current: view, offered, settings } = useViews();
   const title = (status && view.title?.(address, status)) ?? view.label;
 
   useLayoutEffect(() => {
     document.title = `${title} · Polarity`;
   }, [title]);
 
+  const Content = offered.includes(view) ? view.Component : NotOffered;
   const content = status
-    ? html`<${view.Component} list=${list} onPeriod=${setPickedPeriod} />`
+    ? html`<${Content} list=${list} onPeriod=${setPickedPeriod} />`
     : html`<${Loading} lines=${6} />`;
   const filters =
     status &&
@@ -58,8 +60,18 @@ function Main({ list }) {
     <main>
       <p id="banner" class="banner" role="alert" hidden=${!problem}>${problem}</p>
       <${Losses} losses=${status?.losses ?? []} />
-      <div class="heading"><h1>${title}</h1>${filters}</div>
+      <div class="heading">
+        <h1>${title}</h1>
+        ${filters}
+        ${status && settings.includes(view) && html`<${SettingsTabs} />`}
+      </div>
       <div id="view" tabindex="-1"><${ErrorBoundary} key=${view.name}>${content}<//></div>
     </main>
   `;
 }
+
+const NotOffered = () => html`
+  <div class="card">
+    <${Empty} title="Your role does not include this">Ask an admin if you need it.<//>
+  </div>
+`;

@@ -1,16 +1,14 @@
 // The bar at the top: the views, whether the page is live, the theme and the help.
 
-import { Link } from "../components/controls.js";
 import { count } from "../format.js";
 import { useAddress } from "../hooks/address.js";
 import { useHeartbeat } from "../hooks/heartbeat.js";
 import { KeyScope, useKeys } from "../hooks/keys.js";
 import { useTheme } from "../hooks/theme.js";
 import { html } from "../preact.js";
-import { VIEWS, viewAt } from "../views/registry.js";
+import { Tabs } from "./navigation.js";
 
 /** @import { Heartbeat } from "../hooks/heartbeat.js" */
-/** @import { View } from "../views/registry.js" */
 
 const NOTABLE_LAG = 5000;
 
@@ -55,18 +53,6 @@ export function Header({ onHelp }) {
       </div>
     </header>
   `;
-}
-
-function Tabs() {
-  const { address, go } = useAddress();
-  const to = (/** @type {View} */ view) => ({ view: view.name, post: "" });
-  useKeys(Object.fromEntries(VIEWS.map((view) => [view.key, () => go(to(view))])));
-
-  const tabs = VIEWS.map((view) => {
-    const current = view === viewAt(address) ? "page" : undefined;
-    return html`<${Link} to=${to(view)} aria-current=${current}>${view.label}<//>`;
-  });
-  return html`<nav aria-label="Views">${tabs}</nav>`;
 }
 
 /** @param {Heartbeat} heartbeat */

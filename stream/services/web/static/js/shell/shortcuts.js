@@ -2,10 +2,9 @@
 
 import { Dialog } from "../components/controls.js";
 import { html } from "../preact.js";
-import { VIEWS } from "../views/registry.js";
+import { useViews } from "../views/registry.js";
 
 const SHORTCUTS = [
-  [VIEWS.map((view) => view.label).join(", "), ...VIEWS.map((view) => view.key)],
   ["Choose a brand", "b"],
   ["Shorter or longer period", "[", "]"],
   ["Go to the chart", "c"],
@@ -26,7 +25,9 @@ const SHORTCUTS = [
 
 /** @param {{open: boolean, onDismiss: () => void}} props */
 export function Shortcuts({ open, onDismiss }) {
-  const entries = SHORTCUTS.map(
+  const views = useViews().offered.filter((view) => view.key);
+  const toViews = [views.map((view) => view.label).join(", "), ...views.map((view) => view.key)];
+  const entries = [toViews, ...SHORTCUTS].map(
     ([what, ...keys]) => html`
       <dt>${what}</dt>
       <dd>${keys.map((key) => html`<kbd>${key}</kbd>`)}</dd>

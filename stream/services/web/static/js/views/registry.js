@@ -1,35 +1,59 @@
 // The views, in the order of their tabs. A new one is a folder here and an entry below.
 
+import { useAddress } from "../hooks/address.js";
+import { usePerson } from "../hooks/person.js";
 import { ModelView } from "./model/view.js";
 import { OverviewView, overviewTitle } from "./overview/view.js";
 import { ReviewView } from "./review/view.js";
 
-/** @import { Status } from "../answers.js" */
+/** @import { Role, Status } from "../answers.js" */
+/** @import { IconName } from "../components/icons.js" */
 /** @import { Address } from "../hooks/address.js" */
 /** @import { ViewProps } from "./types.js" */
 /**
  * @typedef {object} View
  * @property {string} name The value of `view` in the address.
  * @property {string} label On its tab, and its heading where it has no `title`.
- * @property {string} key The shortcut that opens it.
  * @property {import("preact").FunctionComponent<ViewProps>} Component
+ * @property {IconName} [icon] Views with one have a tab. The others are under Settings.
+ * @property {string} [key] The shortcut that opens it.
+ * @property {Role} [role] The least that is offered it.
  * @property {boolean} [filtered] Whether it offers the brand and period.
  * @property {(address: Address, status: Status) => string} [title]
  */
 
 /** @type {[View, ...View[]]} */
-export const VIEWS = [
+const VIEWS = [
   {
     name: "",
     label: "Overview",
+    icon: "overview",
     key: "o",
     Component: OverviewView,
     filtered: true,
     title: overviewTitle,
   },
-  { name: "review", label: "Review", key: "r", Component: ReviewView, filtered: true },
+  {
+    name: "review",
+    label: "Review",
+    icon: "review",
+    key: "r",
+    role: "editor",
+    Component: ReviewView,
+    filtered: true,
+  },
   { name: "model", label: "Model", key: "m", Component: ModelView },
 ];
 
-/** @param {Address} address */
-export const viewAt = (address) => VIEWS.find((view) => view.name === address.view) ?? VIEWS[0];
+/** The view that the address names, and those that this person is offered. */
+export function useViews() {
+  const { address } = useAddress();
+  const { may } = usePerson();
+  const offered = VIEWS.filter((view) => may(view.role ?? "viewer"));
+  return {
+    current: VIEWS.find((view) => view.name === address.view) ?? VIEWS[0],
+    offered,
+    tabs: offered.filter((view) => view.icon),
+    settings: offered.filter((view) => !view.icon),
+  };
+}

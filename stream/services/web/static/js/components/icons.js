@@ -1,0 +1,24 @@
+// The page's icons: strokes on a grid of 16 by 16.
+
+import { html } from "../preact.js";
+
+const PATHS = {
+  overview: "M2 2v12h12M4.5 10l3-3.5 2 2L13.5 4",
+  inbox: "M2 9l1.8-6h8.4L14 9v4H2zM2 9h3.5l1 1.8h3l1-1.8H14",
+  review: "M8 14A6 6 0 1 0 8 2a6 6 0 0 0 0 12zM5.5 8.2l1.8 1.8 3.3-3.7",
+  settings:
+    "M2 4.5h6M11 4.5h3M2 11.5h3M8 11.5h6M9.5 6a1.5 1.5 0 1 0 0-3 1.5 1.5 0 0 0 0 3zM6.5 13a1.5 1.5 0 1 0 0-3 1.5 1.5 0 0 0 0 3z",
+  search: "M7 12A5 5 0 1 0 7 2a5 5 0 0 0 0 10zM10.7 10.7L14 14",
+  filter: "M2 4h12M4.5 8h7M6.5 12h3",
+  calendar: "M2.5 3.5h11v10h-11zM2.5 6.5h11M5.5 2v3M10.5 2v3",
+  download: "M8 2v8M4.8 7l3.2 3.2L11.2 7M2.5 13.5h11",
+  link: "M6.5 9.5l3-3M7.2 4.3l1-1a3.18 3.18 0 0 1 4.5 4.5l-1 1M8.8 11.7l-1 1a3.18 3.18 0 0 1-4.5-4.5l1-1",
+  close: "M4 4l8 8M12 4l-8 8",
+  copies: "M5.5 5.5h8v8h-8zM10.5 5.5v-3h-8v8h3",
+};
+
+/** @typedef {keyof typeof PATHS} IconName */
+
+/** @param {{name: IconName}} props */
+export const Icon = ({ name }) =>
+  html`<svg class="glyph" viewBox="0 0 16 16" aria-hidden="true"><path d=${PATHS[name]} /></svg>`;

@@ -1,0 +1,93 @@
+// Which posts a list holds: the first page, more on request, and live updates.
+
+import { ApiError, asApiError, get, queryString } from "../api.js";
+import { seconds } from "../format.js";
+import { useRef, useState } from "../preact.js";
+import { useLatest } from "./lifecycle.js";
+import { usePolling } from "./polling.js";
+import { useToast } from "./toast.js";
+
+/** @import { Query } from "../api.js" */
+/** @import { Post, PostPage } from "../answers.js" */
+/**
+ * @typedef {object} Additions
+ * @property {boolean} [heldBack] Whether new posts wait to be shown.
+ * @property {string} [firstAdded] The id at which the last page of further posts starts.
+ * @typedef {PostPage & Additions} Listing
+ */
+
+const FIRST_PAGE = "25";
+const FURTHER_PAGE = "50";
+
+/**
+ * @param {Query} filters
+ * @param {() => boolean} isReading posts must not move under a reader, so new ones then wait
+ */
+export function useListing(filters, isReading) {
+  const toast = useToast();
+  const [listing, setListing] = useState(/** @type {Listing | null} */ (null));
+  const extended = useRef(false);
+  const latestFilters = useLatest(queryString(filters));
+
+  /** @type {(page: PostPage, polled: boolean) => void} */
+  function onAnswer(page, polled) {
+    const holding = polled && listing && (extended.current || isReading());
+    const held = holding ? hold(listing, page, filters.order) : null;
+    if (held?.posts.length) return setListing(held);
+    extended.current = false;
+    setListing(page);
+  }
+  const request = usePolling(
+    "posts",
+    { ...filters, limit: FIRST_PAGE },
+    { poll: "change", onAnswer, onError: () => setListing(null) },
+  );
+
+  async function showMore() {
+    const before = listing?.next;
+    if (!before || request.busy) return;
+    extended.current = true;
+    const page = await get("posts", { ...filters, limit: FURTHER_PAGE, before }).catch(asApiError);
+    if (page instanceof ApiError) return toast(page.message);
+    if (latestFilters.current !== queryString(filters)) return;
+    setListing((now) => (now?.next === before ? append(now, page) : now));
+  }
+
+  return { listing, request, showMore };
+}
+
+const byId = (/** @type {Post[]} */ posts) => new Map(posts.map((post) => [post.id, post]));
+
+/**
+ * The shown posts as they now are, less those that the fresh page proves no longer match.
+ * @type {(shown: Listing, fresh: PostPage, order?: string) => Listing}
+ */
+function hold(shown, fresh, order) {
+  const [before, now] = [byId(shown.posts), byId(fresh.posts)];
+  const rank = (/** @type {Post} */ post) => (order === "reach" ? post.reach : seconds(post.time));
+  const last = fresh.next ? fresh.posts.at(-1) : undefined;
+  const isBeyond = (/** @type {Post} */ post) => last && rank(post) <= rank(last);
+  const kept = shown.posts.flatMap((post) => now.get(post.id) ?? (isBeyond(post) ? post : []));
+  // A post that moved up from the next page, to fill a gap, is not news.
+  const lastKnown = fresh.posts.findLastIndex(({ id }) => before.has(id));
+  const above = lastKnown < 0 ? fresh.posts : fresh.posts.slice(0, lastKnown);
+  return {
+    ...shown,
+    total: fresh.total,
+    total_is_exact: fresh.total_is_exact,
+    posts: kept,
+    heldBack: above.some(({ id }) => !before.has(id)),
+  };
+}
+
+/** @type {(shown: Listing, further: PostPage) => Listing} */
+function append(shown, further) {
+  const known = byId(shown.posts);
+  const added = further.posts.filter(({ id }) => !known.has(id));
+  return {
+    ...shown,
+    posts: [...shown.posts, ...added],
+    next: further.next,
+    firstAdded: added[0]?.id,
+  };
+}
