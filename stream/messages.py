@@ -1,6 +1,6 @@
 """The messages on the `raw`, `scored` and `labeled` topics. Times are ISO 8601 in UTC."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -67,8 +67,8 @@ class BrandLabel(msgspec.Struct, gc=False):
 class Draw(msgspec.Struct, gc=False):
     """The posts from which a random pick was drawn. Times are seconds since the epoch."""
 
-    start: int
-    end: int
+    start: Annotated[int, msgspec.Meta(ge=0, le=2**40)]
+    end: Annotated[int, msgspec.Meta(ge=0, le=2**40)]
     brand: str | None = None
 
 
@@ -81,5 +81,6 @@ class Labeled(Post, kw_only=True):
     by: str | None = None
     """Who gave it, if that was done on the page."""
     guessed: bool = False
-    """The person labelled only `brands`, and `label` is the model's guess."""
+    """The person labelled only `brands`, and `label` is the model's guess. Never a `sample`."""
     draw: Draw | None = None
+    """Only a `sample` has one, and one from elsewhere may not."""

@@ -30,7 +30,10 @@ class LabelledTexts:
 
 
 def training_examples(labeled: Iterable[Labeled], brands: Brands) -> LabelledTexts:
-    """One example for each post, and one for each labelled brand that has clauses of its own."""
+    """One example for each post, and one for each labelled brand that has clauses of its own.
+
+    A post's label that is only the model's guess gives none.
+    """
     examples = LabelledTexts()
     remaining = iter(labeled)
     while posts := list(islice(remaining, _POSTS_AT_ONCE)):
@@ -78,6 +81,6 @@ def _brand_pairs(post: Labeled, about: dict[str, str]) -> list[tuple[str, str]]:
 def _labelled_texts(post: Labeled, whole: str, about: dict[str, str]) -> list[tuple[str, str]]:
     pairs = _brand_pairs(post, about)
     # Where a brand is scored from the whole post, its label is the more specific of the two.
-    if all(text != whole for text, _ in pairs):
+    if not post.guessed and all(text != whole for text, _ in pairs):
         pairs.insert(0, (whole, post.label))
     return list(dict.fromkeys(pairs))

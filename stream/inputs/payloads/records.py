@@ -29,7 +29,7 @@ from stream.inputs.payloads.fields import (
 )
 from stream.inputs.payloads.twitter import deletes_of
 from stream.inputs.times import is_utc_time, utc_time
-from stream.messages import BrandLabel, Labeled, Post
+from stream.messages import BrandLabel, Draw, Labeled, Post
 
 # The modules of this package that each read one format, in the order in which they are tried.
 # Each has KEYS, top-level keys of which every payload has at least one, and `parse`, which takes
@@ -74,6 +74,10 @@ class LabelDetails(msgspec.Struct, gc=False):
 
     origin: Literal["sample", "targeted"] | None = None
     brands: Annotated[list[BrandLabel], msgspec.Meta(max_length=MAX_BRAND_LABELS)] | None = None
+    # Other producers may use these names for something else, so a wrong type refuses nothing.
+    by: Any = None
+    guessed: Any = None
+    draw: Any = None
 
 
 _decode_plain = msgspec.json.Decoder(_PlainPost).decode
@@ -176,7 +180,7 @@ def parse_label(value: bytes | None, fallback_id: Callable[[], str]) -> Labeled:
 
 
 def label_details(document: Document) -> LabelDetails:
-    """The `origin` and `brands` of a labelled post."""
+    """What a labelled post says of its brands, and of how it came by its label."""
     try:
         return msgspec.convert(document, LabelDetails)
     except msgspec.ValidationError:
@@ -189,12 +193,26 @@ def label_details(document: Document) -> LabelDetails:
 
 def with_label(post: Post, label: str, details: LabelDetails) -> Labeled:
     """The post as a labelled one."""
+    guessed = details.guessed is True
+    # A guess must never judge a model or check a figure, whatever the record calls itself.
+    origin = "targeted" if guessed else details.origin or "sample"
     return Labeled(
         *msgspec.structs.astuple(post),
         label=label,
-        origin=details.origin or "sample",
+        origin=origin,
         brands=details.brands or [],
+        by=_fitting(details.by, _Field),
+        guessed=guessed,
+        draw=_fitting(details.draw, Draw) if origin == "sample" else None,
     )
+
+
+def _fitting(value: object, shape: Any) -> Any:
+    """The value in that shape, or None if it has another."""
+    try:
+        return value if value is None else msgspec.convert(value, shape)
+    except msgspec.ValidationError:
+        return None
 
 
 def _are_utc_times(spellings: list[str]) -> bool:

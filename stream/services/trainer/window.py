@@ -62,7 +62,9 @@ class LabelEntry(msgspec.Struct, gc=False):
 
 
 def entry_for(label: Labeled, partition: int, offset: int, timestamp: int = 0) -> LabelEntry:
-    content = (label.id, label.text, label.label, label.origin, label.brands)
+    # Published models hold these fingerprints, so a label that is no guess must keep its own.
+    given = None if label.guessed else label.label
+    content = (label.id, label.text, given, label.origin, label.brands)
     return LabelEntry(
         post_id=label.id,
         partition=partition,

@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Counter
 from stream.errors import ServiceError
 from stream.kafka.clients import ImpatientWriter
 from stream.kafka.topics import Topics
-from stream.messages import BrandLabel, Labeled, Scored
+from stream.messages import BrandLabel, Draw, Labeled, Scored
 from stream.settings.kafka import KafkaSettings
 from stream.store.posts import Correction, StoredPost, text_digest
 
@@ -25,28 +25,32 @@ class LabelChange(msgspec.Struct, forbid_unknown_fields=True):
     origin: Literal["sample", "targeted"] = "targeted"
     text_digest: str | None = None
     """That of the text which the person read."""
+    draw: Draw | None = None
 
 
-def merged(post: Scored, earlier: Correction | None, change: LabelChange) -> Correction:
+def merged(post: Scored, earlier: Correction | None, change: LabelChange, by: str) -> Correction:
     """All of the post's labels after one change: only its latest record counts."""
     brands = {brand.name: brand.label for brand in earlier.brands} if earlier else {}
-    # A post that was drawn at random stays a fair draw, whoever amends its label later.
-    origin: str = "sample" if earlier and earlier.origin == "sample" else change.origin
+    label = earlier.label if earlier and not earlier.guessed else None
     only_brand = post.brands[0].name if len(post.brands) == 1 else None
     if change.brand is None:
+        if only_brand in brands and brands[only_brand] == label:
+            brands[only_brand] = change.label  # Its old label would overrule the new one.
         label = change.label
-        if earlier and only_brand and brands.get(only_brand) == earlier.label:
-            brands[only_brand] = label  # The brand's old label would overrule it in training.
     else:
         brands[change.brand] = change.label
-        if earlier:
-            label, origin = earlier.label, earlier.origin
-        elif only_brand:
+        if only_brand and label is None:
             label = change.label
-        else:
-            # A record must label the whole post. That is the model's guess, so it is no sample.
-            label, origin = post.label, "targeted"
-    return Correction(label, origin, [BrandLabel(*pair) for pair in brands.items()])
+    given = [BrandLabel(*pair) for pair in brands.items()]
+    if label is None:
+        # Readers of the topic need a label for the whole post.
+        return Correction(post.label, "targeted", given, by, guessed=True)
+    if earlier and earlier.origin == "sample":
+        # A post that was drawn at random stays a fair draw, whoever amends its label later.
+        return Correction(label, "sample", given, by, draw=earlier.draw)
+    if change.origin == "sample":
+        return Correction(label, "sample", given, by, draw=change.draw)
+    return Correction(label, "targeted", given, by)
 
 
 class CorrectionWriter:
@@ -81,14 +85,16 @@ class CorrectionWriter:
                 return correction if digest == text_digest(stored.post.text) else None
         return stored.correction
 
-    def save(self, find: Callable[[], StoredPost], change: LabelChange | None) -> Correction | None:
+    def save(
+        self, find: Callable[[], StoredPost], change: LabelChange | None, by: str
+    ) -> Correction | None:
         """Apply a change, or with None withdraw the label. Returns once Kafka has it."""
         with self._one_at_a_time:
             read_through = self._read_through()
             if read_through is None:
                 raise ServiceError("The page has not read the earlier labels from Kafka yet.")
             stored = find()
-            correction = merged(stored.post, self.latest(stored), change) if change else None
+            correction = merged(stored.post, self.latest(stored), change, by) if change else None
             self._write(stored.post, correction)
             if correction:
                 self._saved.labels(correction.origin).inc()

@@ -66,6 +66,7 @@ def test_correcting_a_brand_keeps_earlier_corrections(site):
     assert sorted(last.pop("brands"), key=str) == [
         {"name": name, "label": "neutral"} for name in ("Acme", "Rivalco")
     ]
+    assert last.pop("by") == site.get("status")["person"]["name"]
     expected = {"id": "two", "text": COMPARISON, "source": "x-api"}
     assert last == expected | {"label": "positive", "origin": "targeted"}
 

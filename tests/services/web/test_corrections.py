@@ -40,5 +40,5 @@ def test_changes_add_up_and_only_a_persons_label_of_a_random_pick_is_a_sample(
     post = msgspec.convert(scored(1, brands=dict.fromkeys(brands, "neutral")), Scored)
     latest = None
     for change in changes:
-        latest = merged(post, latest, LabelChange("1", *change))
+        latest = merged(post, latest, LabelChange("1", *change), "Ana")
     assert (latest.label, latest.origin, {b.name: b.label for b in latest.brands}) == expected

@@ -35,14 +35,16 @@ def queue(service: WebService, call: Call) -> dict[str, Any]:
 
 def label(service: WebService, call: Call) -> dict[str, Any]:
     change = call.read(LabelChange, '{"id", "label", "brand"?, "origin"?}')
-    return {"correction": _relabel(service, change.id, change)}
+    return {"correction": _relabel(service, change.id, change, call.person.name)}
 
 
 def withdraw(service: WebService, call: Call) -> dict[str, Any]:
-    return {"correction": _relabel(service, call.parameters.get("id", ""), None)}
+    return {"correction": _relabel(service, call.parameters.get("id", ""), None, call.person.name)}
 
 
-def _relabel(service: WebService, post_id: str, change: LabelChange | None) -> Correction | None:
+def _relabel(
+    service: WebService, post_id: str, change: LabelChange | None, by: str
+) -> Correction | None:
     """Check a change and write it. With None, withdraw the post's label."""
 
     def checked() -> StoredPost:
@@ -52,7 +54,7 @@ def _relabel(service: WebService, post_id: str, change: LabelChange | None) -> C
         return stored
 
     checked()  # A bad request is refused at once, even while labels cannot be saved.
-    return service.corrections.save(checked, change)
+    return service.corrections.save(checked, change, by)
 
 
 def _check(change: LabelChange, stored: StoredPost, classes: list[str]) -> None:
