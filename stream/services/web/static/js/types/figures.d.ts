@@ -1,31 +1,68 @@
-// The figures of a period.
+// The figures of a period. docs/figures.md says what each means.
 
 import type { Period } from "../answers.js";
 
 /** Ratios are fractions, and null without posts. */
 export interface Figures {
   posts: number;
+  /** Posts that bear each label, with people's corrections: what the list of posts finds. */
   negative: number;
   neutral: number;
   positive: number;
+  /** Negative, neutral and positive shares that agree with `net_sentiment`. Draw these. */
+  split: [number, number, number] | null;
+  /** Corrected by random labels if there is a `net_interval`. So is `negative_share`. */
   net_sentiment: number | null;
+  /** At 95%. Null while the figure is unchecked. */
+  net_interval: [number, number] | null;
+  /** The model's own figure, before anybody's labels. */
+  model_net_sentiment: number | null;
   negative_share: number | null;
   share_of_voice: number | null;
+  /** Random labels among these very posts. The interval also rests on those of other posts. */
+  random_labels: number;
+  /** How many more random labels would give it an interval. */
+  labels_needed: number;
 }
+
+export type Measure = "posts" | "net_sentiment" | "negative_share" | "share_of_voice";
 
 export interface Comparison {
   current: Figures;
   previous: Figures;
+  /** Whether each change could be chance. Null where the two periods cannot be compared. */
+  within_chance: Record<Measure, boolean | null>;
+}
+
+/** The last time in the period that net sentiment moved to a new level, and the two levels. */
+export interface Shift {
+  at: string;
+  before: number;
+  after: number;
 }
 
 export type Bar = Figures & { from: string };
-export type BrandFigures = Comparison & { name: string };
+
+export interface BrandFigures extends Comparison {
+  name: string;
+  /** Net sentiment at each of `Overview.series.from`, pooled with its neighbours where thin. */
+  series: (number | null)[];
+  shift: Shift | null;
+}
 
 export interface Overview extends Comparison {
   period: Period;
   stored: { from: string; to: string } | null;
   bars: Bar[];
+  /** Every brand, whichever is chosen, the most mentioned first. */
   brands: BrandFigures[];
+  /** Where each step of the brands' series starts. `step` is a multiple of the period's. */
+  series: { step: number; from: string[] };
+  shift: Shift | null;
+  /** Random labels in the whole store. */
+  random_labels: number;
+  /** Posts before this time were judged by another model than the one in use. */
+  other_model_before: string | null;
 }
 
 declare module "../answers.js" {
