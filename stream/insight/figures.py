@@ -42,7 +42,7 @@ class Figures(msgspec.Struct):
     @classmethod
     def of(cls, *tallies: Tally) -> Self:
         """The figures of these tallies together."""
-        negative, neutral, positive, net = map(sum, zip(Tally(), *tallies, strict=True))
+        negative, neutral, positive, net, *_ = map(sum, zip(Tally(), *tallies, strict=True))
         if not (posts := negative + neutral + positive):
             return cls()
         ratios = round(net / posts, 4), round(negative / posts, 4)
