@@ -52,6 +52,9 @@ class TopicNames(Section):
     actions: Name | None = Field(
         default=None, description="What the team did about posts, instead of `<prefix>.actions`."
     )
+    health: Name | None = Field(
+        default=None, description="How each source is doing, instead of `<prefix>.health`."
+    )
 
 
 class TlsSettings(Section):
