@@ -20,6 +20,7 @@ from stream.services.web.access import Access
 from stream.services.web.corrections import CorrectionWriter
 from stream.settings import Settings
 from stream.store.interface import PostStore
+from stream.watch.in_force import BrandFollower
 from stream.watch.topic import WatchTopic
 
 log = logging.getLogger(__name__)
@@ -33,7 +34,9 @@ class WebService:
     def __init__(self, settings: Settings, store: PostStore, access: Access) -> None:
         self.settings, self.store, self.access = settings, store, access
         self.watch = WatchTopic(settings.kafka)
-        self.pipeline = Pipeline.from_settings(settings)
+        self.brands = BrandFollower(settings.brands, self.watch)
+        self.pipeline = Pipeline(self.brands.now.compiled)
+        self.brands.listen(lambda now: setattr(self.pipeline, "brands", now.compiled))
         self.registry = new_registry()
         self.corrections = CorrectionWriter(
             settings.kafka, self._labels_read_through, self.registry
@@ -67,6 +70,8 @@ class WebService:
             return problem
         if self._labels_read_through() is None:
             return "Waiting for the indexer."
+        if not self.watch.loaded.is_set():
+            return "Loading the brands."
         return None if self.follower else "Loading the model."
 
     def unhealthy(self) -> str | None:
