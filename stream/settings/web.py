@@ -1,8 +1,13 @@
 """The `[web]` and `[indexer]` tables."""
 
-from pydantic import Field, SecretStr
+from ipaddress import ip_network
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, SecretStr
 
 from stream.settings.section import Section, ServiceSection
+
+_Network = Annotated[str, AfterValidator(lambda text: str(ip_network(text)))]
 
 
 class WebSettings(Section):
@@ -19,19 +24,42 @@ class WebSettings(Section):
     )
     token: SecretStr | None = Field(
         default=None,
-        description="Secret of at least 16 characters that every user of the page must give.",
+        description="Secret of at least 16 characters that signs in as an admin. With it set, "
+        "everybody must sign in.",
     )
     allowed_hosts: list[str] = Field(
         default=[],
         description="Host names under which a reverse proxy serves the page.",
+    )
+    proxy_header: str | None = Field(
+        default=None,
+        pattern=r"^[A-Za-z0-9_-]+$",
+        description="For single sign-on: the header in which a proxy names the user, such as "
+        "`X-Forwarded-Email`. Needs `proxy_addresses`, `allowed_hosts` and `token`.",
+    )
+    proxy_addresses: list[_Network] = Field(
+        default=[], description="The addresses or networks from which that header is believed."
+    )
+    proxy_role: Literal["none", "viewer", "editor", "admin"] = Field(
+        default="viewer",
+        description="The role of somebody whom the proxy names and nobody has added. `none` "
+        "turns them away.",
+    )
+    proxy_sign_out_url: str | None = Field(
+        default=None,
+        pattern=r"^(https?://|/)",
+        description="Where Sign out sends somebody whom the proxy signed in.",
     )
     allow_private_urls: bool = Field(
         default=False,
         description="Let addresses entered in the page lead to loopback, private and link-local "
         "hosts.",
     )
-    max_upload_mb: int = Field(
-        default=200, ge=1, description="The largest file that the page takes, in megabytes."
+    max_upload_mb: float = Field(
+        default=500,
+        gt=0,
+        le=100_000,
+        description="The largest file that the page takes, in megabytes.",
     )
     ready_with: str | None = Field(
         default=None,
