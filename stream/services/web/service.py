@@ -18,6 +18,8 @@ from stream.services.indexer.status import IndexerStatus, StoreCollector, report
 from stream.services.indexer.topics import check_names
 from stream.services.web.access import Access
 from stream.services.web.corrections import CorrectionWriter
+from stream.services.web.identity import Identities
+from stream.services.web.people import People
 from stream.settings import Settings
 from stream.store.interface import PostStore
 from stream.watch.in_force import BrandFollower
@@ -33,6 +35,8 @@ class WebService:
 
     def __init__(self, settings: Settings, store: PostStore, access: Access) -> None:
         self.settings, self.store, self.access = settings, store, access
+        self.people = People(settings.kafka)
+        self.identities = Identities(settings.web, self.people)
         self.watch = WatchTopic(settings.kafka)
         self.brands = BrandFollower(settings.brands, self.watch)
         self.pipeline = Pipeline(self.brands.now.compiled)
@@ -72,6 +76,8 @@ class WebService:
             return "Waiting for the indexer."
         if not self.watch.loaded.is_set():
             return "Loading the brands."
+        if not self.people.loaded.is_set():
+            return "Reading the list of people."
         return None if self.follower else "Loading the model."
 
     def unhealthy(self) -> str | None:
@@ -80,6 +86,7 @@ class WebService:
 
     def start(self, on_fatal: Callable[[Exception], None]) -> None:
         """`on_fatal` is told, from any thread, of a failure that waiting cannot mend."""
+        self.people.start()
         self.watch.start()
         if self._indexer:
             self._indexer.start(on_fatal)
@@ -91,6 +98,7 @@ class WebService:
         if not self._indexer or self._indexer.stop():
             self.store.close()
         self.corrections.close()
+        self.people.close()
         self.watch.close()
         if self.follower:
             self.follower.stop()
