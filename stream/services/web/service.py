@@ -20,6 +20,7 @@ from stream.services.web.access import Access
 from stream.services.web.corrections import CorrectionWriter
 from stream.services.web.identity import Identities
 from stream.services.web.people import People
+from stream.services.web.reservations import Reservations
 from stream.settings import Settings
 from stream.store.interface import PostStore
 from stream.watch.in_force import BrandFollower
@@ -45,6 +46,7 @@ class WebService:
         self.corrections = CorrectionWriter(
             settings.kafka, self._labels_read_through, self.registry
         )
+        self.reservations = Reservations()
         self.follower: ModelFollower | None = None
         self._indexer = (
             Indexer(settings, store, self.registry, "web") if settings.web.index else None
