@@ -8,7 +8,7 @@ from kafka.errors import TopicAuthorizationFailedError
 
 from stream.errors import ServiceError
 from stream.kafka.clients import ImpatientWriter
-from stream.kafka.compacted import CompactedTopic, LatestValues
+from stream.kafka.compacted import CompactedTopic, LatestValues, read_state
 from stream.kafka.topics import TopicRefusedError, ensure_topics
 from stream.settings.kafka import KafkaSettings
 
@@ -51,6 +51,16 @@ class TopicTable:
         """Read and follow the topic in the background. An absent broker is waited for."""
         threading.Thread(target=self._connect, name=self._topic, daemon=True).start()
 
+    def read_once(self) -> None:
+        """In place of `start`, for a short command. A missing topic is empty, and stays missing."""
+        try:
+            self._show(read_state(self._settings, self._topic, LatestValues))
+        except ServiceError as error:
+            if not _is_refusal(error):
+                raise
+            self._go_without(error)
+        self.loaded.set()
+
     def edit(self, decide: Callable[[Rows], Changes]) -> None:
         """Write what `decide` makes of the present rows. It may raise, which changes nothing.
 
@@ -75,20 +85,24 @@ class TopicTable:
             self._reader.close()
 
     def _connect(self) -> None:
+        has_warned = False
         while not self._closing.is_set():
             try:
                 return self._follow()
             except ServiceError as error:
-                refused = isinstance(error, TopicRefusedError) or isinstance(
-                    error.__cause__, TopicAuthorizationFailedError
-                )
-                if refused and not self.refusal:
-                    log.warning("Going on without %s. %s", self._topic, error)
-                    self.refusal = str(error)
-                    self._show(LatestValues())
-                    self.loaded.set()
+                if (refused := _is_refusal(error)) and not self.refusal:
+                    self._go_without(error)
+                elif not refused and not has_warned:
+                    has_warned = True
+                    log.warning("Waiting to read %s. %s", self._topic, error)
                 self._closing.wait(_RETRY_REFUSED_SECONDS if refused else _RETRY_SECONDS)
         return None
+
+    def _go_without(self, refusal: ServiceError) -> None:
+        log.warning("Going on without %s. %s", self._topic, refusal)
+        self.refusal = str(refusal)
+        self._show(LatestValues())
+        self.loaded.set()
 
     def _follow(self) -> None:
         ensure_topics(self._settings, [self._role], others=False)
@@ -115,3 +129,9 @@ class TopicTable:
                     except Exception:  # It would end the thread, and so every later change.
                         log.exception("Could not apply a change of %s", self._topic)
                 self._changed.notify_all()
+
+
+def _is_refusal(error: ServiceError) -> bool:
+    return isinstance(error, TopicRefusedError) or isinstance(
+        error.__cause__, TopicAuthorizationFailedError
+    )

@@ -75,6 +75,10 @@ class Brand(Section):
         """The plain terms, any of which is enough. A `query` may add other names."""
         return self.match or ([self.name] if self.query is None else [])
 
+    def query_like_terms(self) -> list[str]:
+        """Those that may have been meant as a query, and match only that very text."""
+        return [term for term in (*self.terms, *self.exclude) if _PERHAPS_QUERY.search(term)]
+
     def warnings(self) -> list[tuple[str, str]]:
         """The problem and the remedy, for each term that may have been meant as a query."""
         return [
@@ -84,6 +88,5 @@ class Brand(Section):
                 f"{_NO_QUERIES}. If it is a name, write its AND, OR or NOT in lower case, which "
                 "matches the same.",
             )
-            for term in (*self.terms, *self.exclude)
-            if _PERHAPS_QUERY.search(term)
+            for term in self.query_like_terms()
         ]

@@ -11,8 +11,9 @@ from typing import Literal
 import msgspec
 
 from ensemble.errors import InputError
+from stream.settings import Settings
 from stream.settings.brands import Brand
-from stream.watch.brand_checks import checked_brand, name_key
+from stream.watch.brand_checks import name_key, stored_brand
 from stream.watch.brands import Brands
 from stream.watch.topic import Entries, WatchTopic
 
@@ -34,7 +35,7 @@ class WatchedBrand:
     def digest(self) -> str:
         """It changes with anything that decides which posts match, or how they are masked."""
         rule = self.rule
-        content = msgspec.json.encode([rule.name, rule.match, rule.query, rule.exclude])
+        content = msgspec.json.encode([rule.name, rule.terms, rule.query, rule.exclude])
         return hashlib.sha256(content).hexdigest()[:16]
 
 
@@ -67,7 +68,7 @@ class BrandFollower:
     """
 
     def __init__(self, from_settings: Sequence[Brand], watch: WatchTopic) -> None:
-        self._from_settings, self._watch = from_settings, watch
+        self.from_settings, self.watch = from_settings, watch
         self.now = BrandsInForce(merge_brands(from_settings, {})[0], Brands(from_settings))
         self._listeners: list[Callable[[BrandsInForce], None]] = []
         self._has_read = False
@@ -85,20 +86,29 @@ class BrandFollower:
                 on_change(self.now)
 
     def _update(self) -> None:
-        watched, skipped = merge_brands(self._from_settings, self._watch.entries("brand"))
-        skipped |= self._watch.unreadable("brand")
+        watched, skipped = merge_brands(self.from_settings, self.watch.entries("brand"))
         for name, problem in skipped.items() - self.now.skipped.items():
             log.warning("Ignoring the saved rule of brand %r. %s", name, problem)
+        skipped |= self.watch.unreadable("brand")
         rules = [each.rule for each in watched.values()]
         changed = rules != self.now.rules
         compiled = Brands(rules) if changed else self.now.compiled
-        own = frozenset(self._watch.entries("own").keys() & watched.keys())
+        marked = set(map(name_key, self.watch.entries("own")))
+        own = frozenset(name for name in watched if name_key(name) in marked)
         with self._lock:
             self.now = BrandsInForce(watched, compiled, skipped, own)
             if changed or not self._has_read:
                 self._has_read = True
                 for listener in self._listeners:
                     listener(self.now)
+
+
+def read_brands(settings: Settings) -> BrandsInForce:
+    """Those in force now, for a command that does not follow them. It creates no topic."""
+    watch = WatchTopic(settings.kafka)
+    follower = BrandFollower(settings.brands, watch)
+    watch.read_once()
+    return follower.now
 
 
 def merge_brands(
@@ -110,7 +120,7 @@ def merge_brands(
     skipped = {}
     for name, entry in entries.items():
         try:
-            brand = checked_brand(name, entry.rule)
+            brand = stored_brand(name, entry.rule)
         except InputError as error:
             skipped[name] = str(error)
             continue
@@ -119,6 +129,6 @@ def merge_brands(
         if earlier := saved.get(key):
             skipped[earlier.rule.name] = f"{name!r} was saved later, and has the same name."
         saved[key] = WatchedBrand(brand, "page", entry.by, entry.at, in_file.get(key))
-    brands = [saved.pop(name_key(each.name), WatchedBrand(each)) for each in from_settings]
-    brands += [saved[key] for key in sorted(saved)]
+    brands = [saved.get(name_key(each.name), WatchedBrand(each)) for each in from_settings]
+    brands += [saved[key] for key in sorted(saved.keys() - in_file.keys())]
     return {each.rule.name: each for each in brands}, skipped

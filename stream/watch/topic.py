@@ -36,7 +36,7 @@ class WatchTopic(TopicTable):
 
     def entries(self, kind: Kind) -> Entries:
         """By name, least recently saved first."""
-        return _entries(self.rows, kind)
+        return entries_in(self.rows, kind)
 
     def unreadable(self, kind: Kind) -> dict[str, str]:
         """What is wrong with each record that `entries` leaves out, by name."""
@@ -53,14 +53,17 @@ class WatchTopic(TopicTable):
         """A rule of None is removed. `check` sees the present entries, and raises to refuse."""
 
         def decide(rows: Rows) -> dict[str, bytes | None]:
-            check(_entries(rows, kind))
-            entry = None if rule is None else Entry(rule, by, datetime.now(UTC))
-            return {f"{kind}/{name}": msgspec.json.encode(entry) if entry else None}
+            check(entries_in(rows, kind))
+            return {f"{kind}/{name}": None if rule is None else encode_entry(rule, by)}
 
         self.edit(decide)
 
 
-def _entries(rows: Rows, kind: Kind) -> Entries:
+def encode_entry(rule: dict[str, Any], by: str) -> bytes:
+    return msgspec.json.encode(Entry(rule, by, datetime.now(UTC)))
+
+
+def entries_in(rows: Rows, kind: Kind) -> Entries:
     return {name: each for name, each in _decoded(rows, kind) if isinstance(each, Entry)}
 
 

@@ -64,6 +64,12 @@ class ScorerMetrics(Collector):
             self._posts.expect(classes)
             self._mentions.expect(classes)
 
+    def expect_brands(self, brands: Sequence[str]) -> None:
+        """New brands start at zero, others keep their counts, and those left out go."""
+        with self._lock:
+            self._mentions.regroup(_brand_groups(brands, self._brands))
+            self._brands = brands
+
     def count(self, batch: BatchCounts) -> None:
         """Count a batch whose writes the broker has just confirmed."""
         with self._lock:
@@ -91,7 +97,12 @@ class ScorerMetrics(Collector):
         if len(scored.mention_posts):
             groups = scored.mention_brands.astype(np.intp) * len(_MODES)
             groups += modes[scored.mention_posts]
-            self._mentions.add(classes, groups, scored.mention_labels, scored.mention_probabilities)
+            labels, probabilities = scored.mention_labels, scored.mention_probabilities
+            if scored.brand_names != self._brands:  # The rules changed since it was matched.
+                groups = _brand_groups(scored.brand_names, self._brands)[groups]
+                kept = groups >= 0
+                groups, labels, probabilities = groups[kept], labels[kept], probabilities[kept]
+            self._mentions.add(classes, groups, labels, probabilities)
 
     def _families(self) -> Iterator[Metric]:
         yield CounterMetricFamily(
@@ -130,6 +141,13 @@ class _Sentiment:
         for name in classes:
             if name not in self._counts:
                 self._counts[name], self._sums[name] = np.zeros((2, self._groups))
+
+    def regroup(self, sources: np.ndarray) -> None:
+        """Group i takes over the totals of group `sources[i]`, or starts at zero if that is -1."""
+        self._groups = len(sources)
+        for totals in (self._counts, self._sums):
+            for name, values in totals.items():
+                totals[name] = np.append(values, 0)[sources]
 
     def add(
         self, classes: list[str], groups: np.ndarray, labels: np.ndarray, probabilities: np.ndarray
@@ -171,6 +189,13 @@ class _Histograms:
             buckets = list(zip(bounds, counts.cumsum().tolist(), strict=True))
             family.add_metric(list(group.values()), buckets, total)
         return family
+
+
+def _brand_groups(brands: Sequence[str], among: Sequence[str]) -> np.ndarray:
+    """For each brand and mode, its group among those of other brands, or -1 if it has none."""
+    places = {name: place for place, name in enumerate(among)}
+    found = np.array([places.get(name, -1) for name in brands], np.intp)[:, None]
+    return np.where(found < 0, -1, found * len(_MODES) + np.arange(len(_MODES))).ravel()
 
 
 def _counter(name: str, meaning: str, label: str, counts: Counter[str]) -> Metric:

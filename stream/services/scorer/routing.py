@@ -58,18 +58,18 @@ class Router:
     """`parse` a batch, score its posts if it has any, and `add_scores`."""
 
     def __init__(self, pipeline: Pipeline, limits: Limits) -> None:
-        self._pipeline = pipeline
+        self.pipeline = pipeline
         self._limits = limits
 
     def parse(self, batch: RecordBatch) -> PendingBatch:
         records = batch.records
-        parsed = self._pipeline.parse(
+        parsed = self.pipeline.parse(
             [record.value for record in records],
             lambda source: derived_id(batch.topic, batch.partition, records[source]),
         )
         arrivals, sources = _arrivals(records), np.array(parsed.sources, np.int64)
         times = _iso_times(arrivals)
-        matched = self._pipeline.match(parsed.posts, times[sources].tolist())
+        matched = self.pipeline.match(parsed.posts, times[sources].tolist())
         routed = Routed(
             deleted=[(id.encode(), times[source].encode(), []) for source, id in parsed.deletes],
             skipped=parsed.skipped + ["no_brand"] * (len(parsed.posts) - len(matched.posts)),

@@ -5,7 +5,7 @@ import gc
 import logging
 import time
 from collections.abc import Awaitable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,12 +18,14 @@ from stream.kafka.records import RecordBatch
 from stream.kafka.topics import Topics, ensure_topics, record_limit
 from stream.models import FAILURE_REASONS, ModelFollower
 from stream.monitoring import MonitoringServer, new_registry
-from stream.pipeline import Pipeline
 from stream.services.collectors import ConsumerCollector, ModelCollector, ModelSource
 from stream.services.scorer.efforts import Efforts
 from stream.services.scorer.metrics import BatchCounts, ScorerMetrics
 from stream.services.scorer.routing import Limits, Routed, Router
+from stream.services.scorer.rules import require_brands, scorer_pipeline
 from stream.settings import Settings
+from stream.watch.in_force import BrandFollower, BrandsInForce
+from stream.watch.topic import WatchTopic
 
 log = logging.getLogger(__name__)
 
@@ -43,12 +45,13 @@ class Scorer:
     _models: ModelSource
 
     def __init__(self, settings: Settings, model_file: Path | None = None) -> None:
-        self._pipeline = Pipeline.from_settings(settings, filtered=True)
+        self._watch = WatchTopic(settings.kafka)
+        self._brands = BrandFollower(settings.brands, self._watch)
         self._settings = settings
         effort = settings.scorer.usual_effort
         self._pinned = _PinnedModel(ensemble.load(model_file, effort)) if model_file else None
         self._topics = Topics.named_by(settings.kafka)
-        self._metrics = ScorerMetrics(self._pipeline.brands.names)
+        self._metrics = ScorerMetrics(self._brands.now.compiled.names)
         self._registry = new_registry()
         self._losses = LossLog(settings.kafka, "scorer", self._registry)
         self._app = BatchApp(
@@ -81,24 +84,40 @@ class Scorer:
             needed = ["raw", "scored", "deleted", "dead", *([] if self._pinned else ["models"])]
             ensure_topics(kafka, needed, wait=True)
             running.enter_context(self._losses)
+            running.enter_context(closing(self._watch)).start()
             report_lost_offsets(kafka, self._app.group, topics.raw, topics.scored, self._losses)
             limits = Limits(
                 *(record_limit(kafka, getattr(topics, role)) for role in Limits._fields)
             )
-            self._router = Router(self._pipeline, limits)
             self._starting = "Loading the model."
             self._models = self._pinned or running.enter_context(
                 ModelFollower(kafka, scorer.usual_effort, losses=self._losses)
             )
             self._registry.register(ModelCollector(self._models))
+            self._starting = "Reading the brands."
+            self._follow_brands(limits)
             self._warm_up()
             self._starting = None
             asyncio.run(self._serve(batch_bytes=min(limits)))
         log.info("Stopped")
 
+    def _follow_brands(self, limits: Limits) -> None:
+        """No post is read before the rules are: it would lack its brands, or be skipped."""
+        scorer = self._settings.scorer
+        self._watch.loaded.wait()
+        if self._watch.refusal:
+            require_brands(scorer, self._brands.now.compiled)
+
+        def use(brands: BrandsInForce) -> None:
+            self._metrics.expect_brands(brands.compiled.names)
+            self._router = Router(scorer_pipeline(scorer, brands.compiled), limits)
+            log.info("Watching %d brand(s)", len(brands.watched))
+
+        self._brands.listen(use)
+
     def _warm_up(self) -> None:
         # Before joining the group, so that no partition waits while the kernels are compiled.
-        self._pipeline.warm_up(self._current_model())
+        self._router.pipeline.warm_up(self._current_model())
         # A batch makes thousands of short-lived objects and no cycles. By default that would
         # set off several collections a batch, some of them through every imported module.
         gc.freeze()

@@ -8,10 +8,20 @@ from stream.inputs.times import spell_time
 from stream.kafka.topics import Topics
 from stream.pipeline import Pipeline
 from stream.pipeline.encoding import encode_messages
+from stream.services.scorer.rules import require_brands, scorer_pipeline
+from stream.settings import Settings
 from stream.tools.replay.sending import Sink
+from stream.watch.in_force import read_brands
 
 _BATCH_RECORDS = 500
 _BATCH_SECONDS = 1
+
+
+def rescoring_pipeline(settings: Settings) -> Pipeline:
+    """A scorer's, with the brands in force as the replay starts."""
+    brands = read_brands(settings).compiled
+    require_brands(settings.scorer, brands)
+    return scorer_pipeline(settings.scorer, brands)
 
 
 class RescoringSink:

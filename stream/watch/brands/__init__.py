@@ -1,5 +1,6 @@
 """Finding brands in posts, masking their names, and marking each or picking its clauses."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -20,6 +21,8 @@ from stream.watch.query import Field
 
 __all__ = ["BrandTexts", "Brands", "Mentions"]
 
+log = logging.getLogger(__name__)
+
 _NO_ROWS = np.empty(0, np.int64)
 _NO_HITS = np.empty(0, SPAN)
 
@@ -27,10 +30,14 @@ _NO_HITS = np.empty(0, SPAN)
 class Brands:
     """Brand rules, compiled. They never change, and threads may share them.
 
-    Raises InputError for a bad rule. With no rules, none of the kernels is compiled or loaded.
+    Raises InputError for a bad rule, and with `warn` logs those that may be mistakes. With no
+    rules, none of the kernels is compiled or loaded.
     """
 
-    def __init__(self, brands: Sequence[Brand] = ()) -> None:
+    def __init__(self, brands: Sequence[Brand] = (), warn: bool = True) -> None:
+        for brand in brands if warn else ():
+            for problem, remedy in brand.warnings():
+                log.warning("%s %s", problem, remedy)
         self.names = [brand.name for brand in brands]
         if brands:
             self._queries, credited = compile_queries(brands)
@@ -87,6 +94,18 @@ class Mentions:
         """Those of the texts at these distinct positions, in that order."""
         matches = self._matches and self._matches._replace(posts=self._matches.posts[rows])
         return Mentions(self.brands, [self.texts[row] for row in rows.tolist()], matches)
+
+    def places(self) -> list[list[tuple[int, int]]]:
+        """Where each text names a brand: ranges of characters, in order and apart."""
+        if not (matches := self._matches):
+            return [[] for _ in self.texts]
+        places = []
+        for post in matches.posts:
+            spans = matches.spans[post["first_span"] : post["last_span"]]
+            starts = matches.tokens["start"][spans["start"]] - post["start"]
+            ends = matches.tokens["end"][spans["end"] - 1] - post["start"]
+            places.append(list(zip(starts.tolist(), ends.tolist(), strict=True)))
+        return places
 
     def masked(self) -> Sequence[str]:
         """Each text with its names masked."""

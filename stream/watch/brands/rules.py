@@ -1,6 +1,5 @@
 """Checking the brand rules, and turning them into the arrays that matching reads."""
 
-import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,8 +15,6 @@ from stream.watch.brands.grammar import WORDS_BY_ROLE
 from stream.watch.brands.names import all_names
 from stream.watch.brands.tokens import LINK, keys_of, tokenise
 
-log = logging.getLogger(__name__)
-
 # An exclusion that contains one of its brand's terms cancels that occurrence ("acme of");
 # any other vetoes the brand for the whole post ("coyote").
 MATCH, CANCEL, VETO = range(3)
@@ -27,6 +24,14 @@ _RULE = np.dtype([(field, "i8") for field in (*_RULE_FIELDS, "first_key", "lengt
 _WORD = np.dtype([(field, "i8") for field in ("key", "roles", "first_rule", "last_rule")])
 _SIGILS = (ord("@"), ord("#"))
 _Keys = tuple[int, ...]
+
+
+class TermError(InputError):
+    """A term of a brand's `match` or `exclude` cannot work."""
+
+    def __init__(self, message: str, field: str, term: str) -> None:
+        super().__init__(message)
+        self.field, self.term = field, term
 
 
 class CompiledRules(NamedTuple):
@@ -59,14 +64,11 @@ class Rule(NamedTuple):
 
 
 def compile_rules(brands: Sequence[Brand], credited: Sequence[Rule]) -> CompiledRules:
-    """Raises InputError for a rule that cannot work, and logs those that may be mistakes.
+    """Raises InputError for a rule that cannot work.
 
     The `credited` rules keep their numbers. No word opens them: queries find their mentions.
     """
     _check_names(brands)
-    for brand in brands:
-        for problem, remedy in brand.warnings():
-            log.warning("%s %s", problem, remedy)
     rules = [rule for index, brand in enumerate(brands) for rule in brand_rules(index, brand)]
     return index_rules(rules, credited)
 
@@ -135,9 +137,11 @@ def brand_rules(index: int, brand: Brand) -> list[Rule]:
     names = spellings(all_names(brand)) if brand.query and brand.exclude else terms
     for keys, exclusion in spellings(brand.exclude).items():
         if keys in names:
-            raise InputError(
+            raise TermError(
                 f"Brand {brand.name!r} both matches and excludes {exclusion!r}. Remove one, or "
-                "exclude a longer phrase."
+                "exclude a longer phrase.",
+                "exclude",
+                exclusion,
             )
         cancels = any(
             keys[at : at + len(name)] == name for name in names for at in range(len(keys))
@@ -150,9 +154,11 @@ def _check_terms(brand: Brand) -> None:
     for term in (*brand.terms, *brand.exclude):
         kinds = tokenise([term]).tokens["kind"]
         if not len(kinds) or LINK in kinds:
-            raise InputError(
+            raise TermError(
                 f"Brand {brand.name!r} has the term {term!r}, which can never match: links and "
-                "e-mail addresses are not searched. Use a word, phrase, @handle or #hashtag."
+                "e-mail addresses are not searched. Use a word, phrase, @handle or #hashtag.",
+                "match" if term in brand.terms else "exclude",
+                term,
             )
 
 

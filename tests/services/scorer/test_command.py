@@ -159,7 +159,7 @@ def test_a_pinned_scorer_stops_at_a_refused_write_and_commits_nothing_past_it(
     assert 10 <= committed(kafka_settings) <= len(read_topic(kafka_settings, topics.scored))
 
 
-def test_only_brands_needs_brands(polarity, kafka_settings):
-    env = {"POLARITY_SCORER__ONLY_BRANDS": "true"}
+def test_only_brands_needs_brands_where_the_page_can_add_none(polarity, kafka_settings, topics):
+    env = {"POLARITY_SCORER__ONLY_BRANDS": "true", "POLARITY_KAFKA__CREATE_TOPICS": "false"}
     result = polarity("scorer", *flags(kafka_settings), env=env, expect=2)
     assert "would skip every post" in result.stderr

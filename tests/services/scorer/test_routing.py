@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import Counter
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -153,6 +154,21 @@ def test_every_series_starts_at_zero(model):
     values = [b"Acme!", {"text": "Rivalco", "mode": "replay"}, b"\xff", {"text": "x", "lang": "de"}]
     metrics.count(BatchCounts.of(4, route(model, values, ["Acme", "Rivalco"]), 0.001))
     assert [s[:2] for s in exposed(metrics).samples] == [s[:2] for s in before.samples]
+
+
+def test_the_series_follow_the_brands_even_for_a_batch_matched_before_they_changed(model):
+    routed = route(model, [b"Acme", b"Rivalco", b"Rivalco again"], ["Acme", "Rivalco"])
+    metrics = ScorerMetrics(["Acme", "Rivalco"])
+    metrics.count(BatchCounts.of(3, routed, 0.001))
+    metrics.expect_brands(["Rivalco", "Newco"])
+    metrics.count(BatchCounts.of(3, routed, 0.001))
+    totals = Counter()
+    for sample in exposed(metrics).series("polarity_brand_mentions_total", mode="live"):
+        totals[sample.labels["brand"]] += sample.value
+    assert dict(totals) == {"Rivalco": 4, "Newco": 0}
+    metrics.expect_brands([])
+    metrics.count(BatchCounts.of(3, routed, 0.001))
+    assert exposed(metrics).series("polarity_brand_mentions_total") == []
 
 
 def test_the_counts_agree_with_the_messages(model):
