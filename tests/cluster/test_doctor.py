@@ -18,6 +18,7 @@ from stream.store import open_store
 from stream.store.interface import StoreUpdate
 from stream.tools.doctor.rights import rights_for
 from stream.tools.doctor.settings import check_settings
+from stream.watch.topic import WatchTopic, encode_entry
 from tests.cluster.secured import environment
 from tests.support.kafka import create_topic, produce, read_topic, wait_until
 from tests.support.published import spoil
@@ -195,6 +196,7 @@ def test_a_read_only_topic_needs_no_right_to_write_and_is_never_promised(kafka_s
 def test_topics_that_do_not_suit_their_roles(kafka_settings):
     names = kafka_settings.topic_names()
     create_topic(kafka_settings, names["labeled"])
+    create_topic(kafka_settings, names["watch"])
     create_topic(kafka_settings, names["models"], cleanup_policy="compact", max_message_bytes=9999)
     create_topic(kafka_settings, names["dead"], cleanup_policy="compact")
     create_topic(kafka_settings, names["scored"])
@@ -205,6 +207,8 @@ def test_topics_that_do_not_suit_their_roles(kafka_settings):
     assert says(findings, "failure topics", names["models"], "max.message.bytes")
     assert says(findings, "failure topics", names["dead"], "no key")
     assert says(findings, "warning topics", names["deleted"], "retention.ms")
+    assert says(findings, "failure topics", names["watch"], "retention will remove brands")
+    assert says(findings, "ok topics", names["people"], "only for invitations", "Have it created")
 
 
 def test_a_bad_model_a_hold_and_a_silent_trainer(kafka_settings, model_store, small_models):
@@ -247,6 +251,31 @@ def test_missing_rights_are_named_and_fail_only_for_a_named_command(cluster):
         doctor(settings, "--for", "scorers")
 
 
+def test_the_topics_of_the_page_are_optional_until_they_are_half_granted(cluster, monkeypatch):
+    settings = cluster.settings()
+    owner = cluster.as_owner(settings)
+    topics = ensure_topics(owner, ["watch"])
+    cluster.allow(rights_for("scorer", settings))
+    findings = doctor(settings, "--for", "scorer", "--strict")
+    assert says(findings, "ok rights", "without brands and", f"Read on topic {topics.watch}")
+    monkeypatch.setenv("POLARITY_SCORER__ONLY_BRANDS", "true")
+    assert says(doctor(settings, "--for", "scorer", expect=1), "failure brands", "only_brands")
+
+    rules = {"Acme": {"match": ["acme"]}, "Broken": {"query": "a AND ("}}
+    produce(owner, topics.watch, [(f"brand/{n}", encode_entry(r, "Ada")) for n, r in rules.items()])
+    cluster.allow([("topic", topics.watch, "Describe")])
+    with closing(WatchTopic(settings)) as watch:
+        watch.start()
+        assert watch.loaded.wait(60) and "for that right" in watch.refusal
+    findings = doctor(settings, "--for", "scorer", expect=1)
+    assert says(findings, "warning rights", f"Read on topic {topics.watch}")
+
+    cluster.allow(rights_for("scorer", settings, extras=True))
+    findings = doctor(settings, "--for", "scorer")
+    assert says(findings, "warning brands", "'Broken' is ignored", "never closed")
+    assert not says(findings, "", "only_brands") and not says(findings, "warning rights")
+
+
 def test_a_broker_that_cannot_be_used_is_the_last_finding(cluster):
     *_, last = doctor(cluster.settings(sasl={"password": "s3cret"}), expect=1)
     assert last.startswith("failure broker") and "refused the password" in last
@@ -273,5 +302,3 @@ def test_settings_that_load_and_are_still_wrong(tmp_path, monkeypatch):
     assert says(findings, "warning", "kafka.sasl.password and web.token", "chmod")
     assert not says(findings, "", "s3cret")
     assert sum("is no setting" in line for line in findings) == 1
-    brandless = check_settings(load_settings(scorer={"only_brands": True}), None)
-    assert any(each.status == "failure" and "only_brands" in str(each) for each in brandless)

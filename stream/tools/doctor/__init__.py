@@ -10,10 +10,11 @@ from stream.errors import ServiceError
 from stream.kafka.clients import kafka_errors, new_admin
 from stream.kafka.connection import unreachable_brokers, wait_for_broker
 from stream.settings import Settings
+from stream.tools.doctor.brands import check_brands
 from stream.tools.doctor.lag import check_dead_letters, check_lag, check_store
 from stream.tools.doctor.losses import check_losses, check_retention
 from stream.tools.doctor.models import check_model
-from stream.tools.doctor.rights import NEEDS, check_rights
+from stream.tools.doctor.rights import EXTRAS, NEEDS, Needs, check_rights
 from stream.tools.doctor.settings import check_settings
 from stream.tools.doctor.survey import Finding, Survey, failure_of, ok
 from stream.tools.doctor.topics import check_topics
@@ -46,6 +47,8 @@ def check_up(
             "topics": lambda: check_topics(survey, commands),
             "rights": lambda: check_rights(survey, commands),
         }
+        if not commands or any("watch" in EXTRAS.get(each, Needs()).read for each in commands):
+            checks["brands"] = lambda: check_brands(survey, settings)
         if not commands or any("models" in NEEDS[command].read for command in commands):
             checks["model"] = lambda: check_model(survey)
         if not commands:

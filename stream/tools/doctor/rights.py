@@ -41,12 +41,28 @@ NEEDS = {
     "models": Needs(("models",), ("models",)),
     "dead": Needs(("dead", "resent", "labeled"), ("raw", "labeled", "resent")),
 }
+EXTRAS = {
+    "scorer": Needs(("watch",)),
+    "trainer": Needs(("watch",)),
+    "web": Needs(("watch", "people", "actions", "health"), ("watch", "people", "actions")),
+    "indexer": Needs(("watch", "actions")),
+    "ingest": Needs(("watch",), ("health",)),
+}
+"""What each command can do without, at the cost of the features below."""
+FEATURES = {
+    "watch": "brands and sources edited on the page",
+    "people": "invitations",
+    "actions": "assignments, notes and muting",
+    "health": "the state of sources on the page",
+}
 # Those that can do nothing while `raw` is read-only.
 _SENDERS = ("ingest", "replay")
 
 
-def rights_for(command: str, settings: KafkaSettings) -> list[Right]:
-    needs, names = NEEDS[command], settings.topic_names()
+def rights_for(command: str, settings: KafkaSettings, extras: bool = False) -> list[Right]:
+    """Those that it cannot run without, or else its `EXTRAS`."""
+    needs = EXTRAS.get(command, Needs()) if extras else NEEDS[command]
+    names = settings.topic_names()
     return [
         *(Right("topic", names[role], "Read") for role in needs.read),
         *(
@@ -80,3 +96,20 @@ def check_rights(survey: Survey, commands: Collection[str]) -> Iterator[Finding]
         yield ok(f"Kafka reports no missing right for {', '.join(allowed)}.")
     elif not commands:
         yield failure("This user can run no command.", "Check the user and --prefix.")
+    yield from _check_extras(survey, allowed)
+
+
+def _check_extras(survey: Survey, commands: Collection[str]) -> Iterator[Finding]:
+    """A user who is denied a topic altogether was set up without its feature, which is no fault."""
+    rights = dict.fromkeys(
+        right for command in commands for right in rights_for(command, survey.settings, extras=True)
+    )
+    for role, feature in FEATURES.items():
+        name = survey.names[role]
+        if lacking := [
+            str(each) for each in rights if each.name == name and each.is_missing(survey)
+        ]:
+            message = f"This user goes without {feature}."
+            remedy = f"To change that, ask the cluster's administrator for {', '.join(lacking)}."
+            is_denied = survey.topic(role).is_forbidden
+            yield ok(f"{message} {remedy}") if is_denied else warning(message, remedy)

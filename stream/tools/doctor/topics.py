@@ -4,11 +4,15 @@ from collections.abc import Collection, Iterator
 
 from stream.kafka.topics import ROLES, creation_problems
 from stream.models.records import CHUNK_BYTES
-from stream.tools.doctor.rights import NEEDS
+from stream.tools.doctor.rights import EXTRAS, FEATURES, NEEDS
 from stream.tools.doctor.survey import Finding, Survey, failure, ok, warning
 
 # Records that have to outlive any retention, by role.
-_KEPT = {"labeled": "labels", "models": "the published models"}
+_KEPT = {
+    "labeled": "labels",
+    "models": "the published models",
+    **{role: FEATURES[role] for role in ("watch", "people", "actions")},
+}
 # Compaction refuses a record with no key.
 _KEYLESS = ("raw", "dead", "losses")
 
@@ -16,7 +20,8 @@ _KEYLESS = ("raw", "dead", "losses")
 def check_topics(survey: Survey, commands: Collection[str]) -> Iterator[Finding]:
     """The topics of the commands, or with none named, all."""
     needed = {role for command in commands for role in NEEDS[command].roles} or set(ROLES)
-    roles = [role for role in survey.names if role in needed or not commands]
+    extras = {role for each in commands or EXTRAS if each in EXTRAS for role in EXTRAS[each].roles}
+    roles = [role for role in survey.names if role in needed | extras or not commands]
     roles = [role for role in roles if not survey.topic(role).is_forbidden]
     missing = {r: survey.names[r] for r in roles if r in needed and not survey.topic(r).exists}
     problems = creation_problems(survey.admin, survey.settings, missing) if missing else {}
@@ -28,6 +33,7 @@ def check_topics(survey: Survey, commands: Collection[str]) -> Iterator[Finding]
             f"Not there yet: {', '.join(to_come)}.",
             "The first command to start creates them. If they should exist, check --prefix.",
         )
+    yield from _unmade_extras(survey, [role for role in roles if role in extras])
     for role in roles:
         if (topic := survey.topic(role)).exists:
             config = survey.config(role)
@@ -37,6 +43,15 @@ def check_topics(survey: Survey, commands: Collection[str]) -> Iterator[Finding]
             yield from found or [
                 ok(f"{survey.names[role]} has {len(topic.parts)} partition(s){protected}.{unread}")
             ]
+
+
+def _unmade_extras(survey: Survey, roles: list[str]) -> Iterator[Finding]:
+    """These are made when first needed. Where they cannot be, all else still works."""
+    missing = {role: survey.names[role] for role in roles if not survey.topic(role).exists}
+    problems = creation_problems(survey.admin, survey.settings, missing) if missing else {}
+    for role, name in missing.items():
+        if name in problems:
+            yield ok(f"{name} is needed only for {FEATURES[role]}: {problems[name]}.")
 
 
 def _suitability(survey: Survey, role: str, config: dict[str, str]) -> Iterator[Finding]:
