@@ -52,7 +52,7 @@ export function Unchecked({ figures: { posts, net_interval, labels_needed } }) {
   if (!posts || net_interval || !labels_needed) return null;
   const wanted = `${plural(labels_needed, "random pick")}${brand && ` of ${brand}`}`;
   const action = mayLabel
-    ? html`<${Link} to=${{ view: "review" }}>Label ${wanted} in Review<//>`
+    ? html`<${Link} to=${{ view: "review", item: "check", post: "" }}>Label ${wanted} in Review<//>`
     : `Ask an editor to label ${wanted}`;
   return html`
     <p class="unchecked">
@@ -69,7 +69,7 @@ export function Change({ comparison: { current, previous, within_chance }, measu
   if (!current.posts || !previous.posts) return null;
   const chance = within_chance[measure];
   if (chance == null) {
-    const why = "Different models judged the two periods.";
+    const why = "The model, or the brand's rule, was not the same in both periods.";
     return html`<span class="change neutral by-chance" title=${why}>not comparable</span>`;
   }
   const [now, before] = [current[measure] ?? 0, previous[measure] ?? 0];

@@ -15,6 +15,8 @@ export interface Figures {
   net_sentiment: number | null;
   /** At 95%. Null while the figure is unchecked. */
   net_interval: [number, number] | null;
+  /** The 95% margin that comes from having only so many posts, for comparing unchecked figures. */
+  net_margin: number | null;
   /** The model's own figure, before anybody's labels. */
   model_net_sentiment: number | null;
   negative_share: number | null;
@@ -32,13 +34,24 @@ export interface Comparison {
   previous: Figures;
   /** Whether each change could be chance. Null where the two periods cannot be compared. */
   within_chance: Record<Measure, boolean | null>;
+  /** Oldest first. */
+  shifts: Shift[];
+  comparable_since: Break | null;
 }
 
-/** The last time in the period that net sentiment moved to a new level, and the two levels. */
+/** A time in the period at which net sentiment moved to a new level, and the two levels. */
 export interface Shift {
   at: string;
   before: number;
   after: number;
+}
+
+/** Figures before `time` come from another model, or another rule for the brand. */
+export interface Break {
+  time: string;
+  reason: "model" | "rule";
+  /** Their posts have expired, so they will never be brought up to date. */
+  lasting: boolean;
 }
 
 export type Bar = Figures & { from: string };
@@ -47,7 +60,8 @@ export interface BrandFigures extends Comparison {
   name: string;
   /** Net sentiment at each of `Overview.series.from`, pooled with its neighbours where thin. */
   series: (number | null)[];
-  shift: Shift | null;
+  /** Posts in each of those steps. */
+  volumes: number[];
 }
 
 export interface Overview extends Comparison {
@@ -58,11 +72,10 @@ export interface Overview extends Comparison {
   brands: BrandFigures[];
   /** Where each step of the brands' series starts. `step` is a multiple of the period's. */
   series: { step: number; from: string[] };
-  shift: Shift | null;
   /** Random labels in the whole store. */
   random_labels: number;
-  /** Posts before this time were judged by another model than the one in use. */
-  other_model_before: string | null;
+  /** Daily totals of expired posts reach up to this time. */
+  totals_before: string | null;
 }
 
 declare module "../answers.js" {
