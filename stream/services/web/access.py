@@ -1,7 +1,5 @@
-"""Who may use the page, and what a browser may do with it."""
+"""Under which names the page answers, and what a browser may do with it."""
 
-import hashlib
-import hmac
 import ipaddress
 from urllib.parse import urlsplit
 
@@ -10,11 +8,9 @@ from aiohttp.typedefs import Handler
 
 from ensemble.errors import InputError
 from stream.monitoring.server import MONITORING_PATHS
-from stream.services.web.calls import Person, Role
 from stream.settings.web import WebSettings
 
 _SHORTEST_TOKEN = 16
-_SESSION_SECONDS = 30 * 86400
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -44,9 +40,13 @@ class Access:
                 f"web.token has {len(self._token)} characters and needs {_SHORTEST_TOKEN}. "
                 "Make one with: openssl rand -hex 24"
             )
-        self._session = hmac.new(_as_bytes(self._token), b"session", hashlib.sha256).hexdigest()
-        # Browsers share cookies between ports, so pages with different tokens need two names.
-        self._cookie = f"polarity-{hashlib.sha256(self._session.encode()).hexdigest()[:8]}"
+        for_proxy = (settings.proxy_addresses, self._hosts, self._token)
+        if settings.proxy_header and not all(for_proxy):
+            raise InputError(
+                "web.proxy_header also needs web.proxy_addresses (where the proxy connects from), "
+                "web.allowed_hosts (the page's host name there) and web.token (with which you "
+                "appoint the first admin)."
+            )
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -56,28 +56,6 @@ class Access:
         if request.method not in ("GET", "HEAD"):
             self._check_origin(request)
         return await handler(request)
-
-    def admit(self, request: web.Request, role: Role) -> Person:
-        """Who is calling, if they may do what takes this role."""
-        if not self._is_signed_in(request):
-            raise web.HTTPUnauthorized(
-                text="This page needs its token. Send it as: Authorization: Bearer TOKEN",
-                headers={"WWW-Authenticate": "Bearer"},
-            )
-        return Person("Admin", "admin")
-
-    async def start_session(self, request: web.Request) -> web.Response:
-        """Give a browser that has shown the token a cookie, which scripts cannot read."""
-        response = web.Response(status=204)
-        response.set_cookie(
-            self._cookie,
-            self._session,
-            max_age=_SESSION_SECONDS,
-            httponly=True,
-            samesite="Strict",
-            secure=request.headers.get("Origin", "").startswith("https:"),
-        )
-        return response
 
     def _check_host(self, request: web.Request) -> None:
         """Stops DNS rebinding. A token does so too, since the other site has no cookie."""
@@ -103,14 +81,6 @@ class Access:
         if request.method == "POST" and request.content_type != "application/json" and not is_file:
             raise web.HTTPUnsupportedMediaType(text="Send Content-Type: application/json.")
 
-    def _is_signed_in(self, request: web.Request) -> bool:
-        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        return (
-            not self._token
-            or (scheme.lower() == "bearer" and _same(given, self._token))
-            or _same(request.cookies.get(self._cookie, ""), self._session)
-        )
-
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     """Harden every response. Posts may be deleted, so no answer of the API is cached."""
@@ -130,11 +100,3 @@ def _host_name(address: str) -> str:
         return urlsplit(f"//{address}").hostname or ""
     except ValueError:
         return ""
-
-
-def _same(given: str, secret: str) -> bool:
-    return hmac.compare_digest(_as_bytes(given), _as_bytes(secret))
-
-
-def _as_bytes(text: str) -> bytes:
-    return text.encode(errors="surrogateescape")

@@ -16,6 +16,7 @@ from stream.services.web.calls import Person, Role
 from stream.services.web.people import (
     LINK_PREFIX,
     UNNAMED,
+    Member,
     People,
     Roster,
     Session,
@@ -111,17 +112,13 @@ class Identities:
     def _by_secret(self, secret: str) -> Caller | None:
         if self._token and _same(secret, self._token):
             return Caller(_ADMIN, "token")
-        return self._by_link(digest(secret)) if secret.startswith(LINK_PREFIX) else None
-
-    def _by_link(self, link_digest: str) -> Caller | None:
-        member = self._roster().holders.get(link_digest)
-        return Caller(Person(member.name, member.role), "link") if member else None
+        if secret.startswith(LINK_PREFIX):
+            return _invited(self._roster().holders.get(digest(secret)))
+        return None
 
     def _by_cookie(self, cookie: str) -> Caller | None:
         if cookie.startswith(_SESSION_PREFIX):
-            session = self._roster().sessions.get(digest(cookie))
-            works = session and session.expires > datetime.now(UTC)
-            return self._by_link(session.link) if works and session and session.link else None
+            return _invited(self._roster().owner_of(digest(cookie)))
         if not self._token or digest(cookie) in self._people.roster.sessions:
             return None
         claim, _, signature = cookie.rpartition(".")
@@ -165,6 +162,10 @@ class Identities:
 
     def _signature(self, claim: str) -> str:
         return hmac.new(_as_bytes(self._token), _as_bytes(claim), hashlib.sha256).hexdigest()
+
+
+def _invited(member: Member | None) -> Caller | None:
+    return Caller(Person(member.name, member.role), "link") if member else None
 
 
 def _bearer(request: web.Request) -> str:

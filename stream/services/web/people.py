@@ -48,10 +48,12 @@ class Member(msgspec.Struct, frozen=True):
 
 class Link(msgspec.Struct, frozen=True):
     digest: str
+    kept_session: str | None = None
+    """A session of the link before it, which its owner used to make this one."""
 
 
 class Session(msgspec.Struct, frozen=True):
-    """Kept under its cookie's digest. It works while `link` is somebody's link.
+    """Kept under its cookie's digest. `link` is the digest of the link that started it.
 
     Without one, it records that a session of the token was signed out.
     """
@@ -81,18 +83,22 @@ class Roster:
             for key, link in self.links.items()
             if key in self.members
         }
+        self._keepers = {link.kept_session: link.digest for link in self.links.values()}
 
     def named(self, name: str) -> Member | None:
         return self.members.get(name_key(name))
 
+    def owner_of(self, session_digest: str) -> Member | None:
+        """Whose a session is, while it works."""
+        session = self.sessions.get(session_digest)
+        if not (session and session.link and session.expires > datetime.now(UTC)):
+            return None
+        return self.holders.get(self._keepers.get(session_digest, session.link))
+
     def sessions_of(self, name: str) -> list[str]:
         """The digests of those that still work, oldest first."""
-        link, now = self.links.get(name_key(name)), datetime.now(UTC)
-        return [
-            key
-            for key, session in self.sessions.items()
-            if link and session.link == link.digest and session.expires > now
-        ]
+        member = self.named(name)
+        return [key for key in self.sessions if member and self.owner_of(key) is member]
 
 
 class People(TopicTable):
@@ -128,16 +134,15 @@ class People(TopicTable):
 
         self.change(decide)
 
-    def set_link(self, name: str, link: str, by: str, keep_session: str) -> None:
-        """Ends the sessions of the old link, but for the one from which its owner replaces it."""
+    def set_link(self, name: str, link: str, by: str, session: str) -> None:
+        """Ends the sessions of the old link, but for the `session` in which its owner does this."""
 
         def decide(roster: Roster) -> dict[str, Any]:
-            rows = _logged(roster, by, f"made a new link for {_find(roster, name).name}")
-            rows[f"link/{name_key(name)}"] = Link(digest(link))
-            if keep_session in roster.sessions_of(name):
-                expires = roster.sessions[keep_session].expires
-                rows[f"session/{keep_session}"] = Session(digest(link), expires)
-            return rows
+            member = _find(roster, name)
+            is_own = member.name == by and roster.owner_of(session) is member
+            row = Link(digest(link), session if is_own else None)
+            what = f"made a new link for {member.name}"
+            return {f"link/{name_key(name)}": row} | _logged(roster, by, what)
 
         self.change(decide)
 

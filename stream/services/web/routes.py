@@ -45,7 +45,7 @@ def build_app(service: WebService) -> web.Application:
     def handler_of(route: Route | RawRoute) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:
             if route.role:
-                request[PERSON] = service.access.admit(request, route.role)
+                request[PERSON] = service.identities.admit(request, route.role)
             with request_seconds.labels(route.path).time():
                 if isinstance(route, RawRoute):
                     return await route.handle(service, request)

@@ -20,6 +20,8 @@ PROXIED = {"allowed_hosts": ["Page.example:443"]}
         ({"host": ""}, "needs a token"),
         ({"host": "localhost.example"}, "needs a token"),
         ({"token": "short"}, "needs 16"),
+        (PROXIED | {"proxy_header": "X-User", "token": TOKEN}, "also needs"),
+        (PROXIED | {"proxy_header": "X-User", "proxy_addresses": ["::1"]}, "also needs"),
     ],
 )
 def test_an_open_address_needs_a_good_token(settings, says):

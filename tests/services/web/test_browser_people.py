@@ -2,9 +2,8 @@ from playwright.sync_api import expect
 
 from stream.settings.kafka import KafkaSettings
 from tests.support.kafka import free_port
+from tests.support.people import TOKEN
 from tests.support.web import add, scored, store_at
-
-TOKEN = "a-token-for-this-test"
 
 
 def test_a_token_guards_a_page_that_outlives_its_broker(start_page, tab, tmp_path):
@@ -16,11 +15,12 @@ def test_a_token_guards_a_page_that_outlives_its_broker(start_page, tab, tmp_pat
     for given, status in (("", 401), ("Bearer é", 401), (f"Bearer {TOKEN}", 200)):
         assert page.send("GET", "/api/posts.csv", None, {"Authorization": given}).status == status
 
-    tab.goto(page.url)
-    tab.get_by_label("Enter the token").fill("wrong")
+    tab.goto(f"{page.url}#invite=invite-unchecked")
+    expect(tab.get_by_text("cannot check who you are")).to_be_visible()
+    tab.get_by_label("Invitation link").fill("wrong")
     tab.keyboard.press("Enter")
     expect(tab.get_by_text("That token is not right.")).to_be_visible()
-    tab.get_by_label("Enter the token").fill(TOKEN)
+    tab.get_by_label("Invitation link").fill(TOKEN)
     tab.keyboard.press("Enter")
     expect(tab.locator(".post")).to_contain_text("from the archive")
     expect(tab.locator(".post time")).to_contain_text("2015")

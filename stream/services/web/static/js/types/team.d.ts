@@ -1,0 +1,78 @@
+// People, and what they do about posts.
+
+import type { Role } from "../answers.js";
+
+export interface Account {
+  person: { name: string; role: Role } | null;
+  /** Whether the page lets in somebody who has not signed in. */
+  open: boolean;
+  problem: string | null;
+  via?: "token" | "link" | "proxy" | "open";
+  sign_out_url?: string | null;
+}
+
+export interface Member {
+  name: string;
+  role: Role;
+  by: string;
+  at: string;
+  has_link: boolean;
+  sessions: number;
+}
+
+export interface Team {
+  people: Member[];
+  protection: "sign_in" | "this_machine" | "none";
+  /** Null without single sign-on. */
+  proxy_role: Role | "none" | null;
+  refusal: string | null;
+}
+
+/** `invitation` is the secret of a link. */
+export interface Invited {
+  name: string;
+  invitation: string | null;
+}
+
+interface Stamp {
+  by: string;
+  at: string;
+}
+
+export type PostStatus = "open" | "handled" | "irrelevant";
+
+export interface Handling {
+  mark: (Stamp & { status: PostStatus }) | null;
+  assignment: (Stamp & { to: string | null }) | null;
+}
+
+export interface Note extends Stamp {
+  id: string;
+  text: string;
+}
+
+/** What the team has done about a post. */
+export interface Acted {
+  handling: Handling | null;
+  notes: Note[];
+  muted: boolean;
+}
+
+export interface Inbox {
+  /** Everybody to whom a post can be given or who still has some, with their open posts. */
+  assignees: { name: string; open: number; assignable: boolean }[];
+  refusal: string | null;
+}
+
+declare module "../answers.js" {
+  interface Post extends Acted {}
+
+  interface Answers {
+    session: Account;
+    people: Team;
+    changes: { changes: (Stamp & { what: string })[] };
+    inbox: Inbox;
+    handling: Acted;
+    mutes: { mutes: (Stamp & { author: string })[] };
+  }
+}

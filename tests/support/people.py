@@ -1,0 +1,73 @@
+"""A page that everybody must sign in to, and callers of it."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+
+from tests.support.kafka import Command, flags, fresh_settings
+from tests.support.web import PageClient
+
+TOKEN = "a-token-for-this-test"
+SETTINGS = """
+[[brands]]
+name = "Acme"
+[web]
+allowed_hosts = ["page.example"]
+proxy_header = "X-Forwarded-Email"
+proxy_addresses = ["127.0.0.0/8"]
+"""
+
+
+class Visitor:
+    """Somebody who sends the same headers with each request."""
+
+    def __init__(self, page, **headers):
+        self.page, self.headers = page, headers
+
+    def send(self, method, route, body=None):
+        headers = {"Content-Type": "application/json", **self.headers}
+        sent = None if body is None else json.dumps(body)
+        return self.page.send(method, f"/api/{quote(route, '/?=&')}", sent, headers)
+
+    def do(self, method, route, body=None):
+        answer = self.send(method, route, body)
+        assert answer.status in (200, 204), answer.body
+        return answer.json if answer.body else None
+
+    def invite(self, name, role):
+        return self.do("POST", "people", {"name": name, "role": role})["invitation"]
+
+    def signed_in(self):
+        """The same person, with a cookie in place of the secret."""
+        cookie = self.send("POST", "session").headers["Set-Cookie"]
+        return Visitor(self.page, Cookie=cookie.partition(";")[0])
+
+
+def holder(page, secret):
+    return Visitor(page, Authorization=f"Bearer {secret}")
+
+
+@pytest.fixture(scope="session")
+def guarded_site(broker, tmp_path_factory):
+    """Shared by many tests, each of which keeps to people and posts of its own."""
+    from stream.kafka.topics import ensure_topics
+
+    folder = tmp_path_factory.mktemp("guarded")
+    (folder / "settings.toml").write_text(SETTINGS)
+    kafka = fresh_settings(broker)
+    topics = ensure_topics(kafka)
+    arguments = ["--store", folder / "posts.sqlite", "--config", folder / "settings.toml"]
+    command = Command(
+        ["web", "--port", 0, *arguments, *flags(kafka)],
+        folder / "web.log",
+        env={"POLARITY_WEB__TOKEN": TOKEN},
+    )
+    try:
+        page = PageClient(command)
+        page.kafka, page.topics, page.admin = kafka, topics, holder(page, TOKEN)
+        yield page
+        assert command.stop() == 0
+        assert not any(word in command.log for word in ("Traceback", TOKEN, "invite-", "session-"))
+    finally:
+        command.kill()
