@@ -9,19 +9,31 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.messages import Scored
-from stream.store.posts import LabelRecord, Period, PostQuery, StoredPost, Tally
+from stream.store.handling import Actions, Mute
+from stream.store.posts import (
+    END_OF_TIME,
+    AuthorTally,
+    Grouping,
+    LabelRecord,
+    Order,
+    Period,
+    PostQuery,
+    StoredPost,
+    Tally,
+)
 
 if TYPE_CHECKING:
     from stream.kafka.losses import LossReason
 
-Role = Literal["scored", "deleted", "labeled"]
+Role = Literal["scored", "deleted", "labeled", "actions"]
 ROLES: tuple[Role, ...] = ("deleted", "labeled", "scored")
-"""The topics that fill a store."""
+"""The topics that every store is filled from. A deployment may lack `actions`."""
 
-OpenMode = Literal["read", "write", "rebuild", "replace"]
+OpenMode = Literal["read", "write", "rebuild", "replace", "revise"]
 """`write` creates or migrates the store, and `rebuild` empties it first. `replace` is a rebuild
 that keeps the old store under another name. `read` changes nothing, and may open a store that no
-writer has prepared yet: it is unavailable until one has."""
+writer has prepared yet: it is unavailable until one has. `revise` opens a prepared store beside
+its writer, to bring stored posts up to date."""
 
 _SCANNED_AT_ONCE = 2000
 
@@ -43,17 +55,24 @@ class BadCursorError(InputError):
 
 
 class StoreSummary(NamedTuple):
-    """`revision` changes with the posts and labels. `extent` is the first and last post's time."""
+    """What the store holds, whether it counts in the figures or not."""
 
     revision: int
+    """Changes with the posts, and with what people have made of them."""
     posts: int
     brands: list[str]
     extent: tuple[int, int] | None
+    """The times of the first and last stored post."""
     bytes: int
+    totals: tuple[int, int] | None = None
+    """The same for expired posts, which are only in the daily totals. An imported post sits at the
+    time when it was written, so the two may overlap."""
+    labels_revision: int = 0
+    """Changes with the labels, with the posts that have one, and with the muted authors."""
 
 
 class SearchResult(NamedTuple):
-    """Posts, newest first. `cursor` leads to the next ones, and is None after the last."""
+    """Posts, in order. `cursor` leads to the next ones, and is None after the last."""
 
     posts: list[StoredPost]
     cursor: str | None
@@ -86,10 +105,13 @@ class StoreUpdate:
     """What was lost before it reached the store."""
     reread: bool = False
     """These records were stored before a rebuild, so their losses are already counted."""
+    actions: Actions = field(default_factory=Actions)
+    themes: dict[str, Sequence[str]] = field(default_factory=dict)
+    """All the themes of each of these stored posts. They last until its text changes."""
 
 
 class PostStore(ABC):
-    """Scored posts with people's labels. Any thread may read, and one thread writes.
+    """Scored posts with people's labels. Any thread may read or write.
 
     Any call may raise `StoreUnavailableError` or `StoreDamagedError`, and never an error of the
     engine's own.
@@ -111,19 +133,28 @@ class PostStore(ABC):
 
     @abstractmethod
     def search(
-        self, query: PostQuery, limit: int, cursor: str | None = None, count_up_to: int = 0
+        self,
+        query: PostQuery,
+        limit: int,
+        cursor: str | None = None,
+        count_up_to: int = 0,
+        order: Order = "newest",
+        fold: bool = False,
     ) -> SearchResult:
         """Up to `limit` matches, and fewer if that would pass a few megabytes.
 
-        A cursor is opaque, and any process may use it at any time.
+        A cursor is opaque, and any process may use it at any time, with the same order and folding.
 
-        With `count_up_to`, `total` counts the matches of every page. A store for which that is
-        costly may stop at that number.
+        Posts of equal reach come newest first. With `fold`, a text's matching copies are one row:
+        the earliest of them, or in order of reach the earliest of those that reach furthest.
+
+        With `count_up_to`, `total` counts the matches of every page, folded or not. A store for
+        which that is costly may stop at that number.
         """
 
     @abstractmethod
     def highlights(self, query: PostQuery, texts: Sequence[str]) -> list[list[tuple[int, int]]]:
-        """Where each text has what the search looks for: ranges of characters, in order, apart."""
+        """Where each text has what is looked for: ranges of its `readable` form, in order."""
 
     def scan(self, query: PostQuery) -> Iterator[list[StoredPost]]:
         """Every match, newest first, a page at a time."""
@@ -136,15 +167,59 @@ class PostStore(ABC):
 
     @abstractmethod
     def sample(self, query: PostQuery, chance: random.Random) -> Iterator[StoredPost]:
-        """Matches in random order, read as they are taken. It may end after some thousands."""
+        """Matches, each as likely as any other, read as they are taken. It may end after 20,000."""
 
     @abstractmethod
-    def tallies(self, period: Period, brand: str | None = None) -> list[Tally]:
-        """One for each step of the period: of a brand's mentions, or else of all posts."""
+    def labelled(self, query: PostQuery) -> list[StoredPost]:
+        """The matches that have a correction, newest first."""
 
     @abstractmethod
+    def labelled_ids(self, query: PostQuery) -> set[str]:
+        """The ids of `labelled`, which are cheaper to get."""
+
+    @abstractmethod
+    def tallies(self, period: Period, query: PostQuery) -> list[Tally]:
+        """One for each step of the period, which takes the place of the query's own times.
+
+        Steps of a day or more include expired posts if `query.reaches_totals`. Each UTC day's total
+        counts in the step that holds its noon.
+        """
+
+    @abstractmethod
+    def breakdown(self, period: Period, query: PostQuery, by: Grouping) -> dict[str, list[Tally]]:
+        """The `tallies` with each value in place of the query's own, for those that have posts."""
+
+    @abstractmethod
+    def top_authors(
+        self, query: PostQuery, limit: int, order: Literal["posts", "reach"] = "posts"
+    ) -> list[AuthorTally]:
+        """The authors with the most matches, or reach. Of equals, the latest to post is first."""
+
     def brand_tallies(self, period: Period) -> dict[str, Tally]:
         """One for each brand that the store knows, over the whole period."""
+        whole = Period(period.start, period.end, period.end - period.start)
+        found = self.breakdown(whole, PostQuery(), "brand")
+        return {name: found.get(name, [Tally()])[0] for name in self.summary().brands}
+
+    def sources(self) -> dict[str, int]:
+        """How many stored posts each source has."""
+        return self._count_by("source", PostQuery(status="any"))
+
+    def languages(self) -> dict[str, int]:
+        """How many stored posts declare each language, by its code."""
+        return self._count_by("lang", PostQuery(status="any"))
+
+    def assignees(self) -> dict[str, int]:
+        """How many open posts each person has."""
+        return self._count_by("assignee", PostQuery(status="assigned"))
+
+    def _count_by(self, by: Grouping, query: PostQuery) -> dict[str, int]:
+        found = self.breakdown(Period(0, END_OF_TIME, END_OF_TIME), query, by)
+        return {value: tally.posts for value, (tally,) in found.items()}
+
+    @abstractmethod
+    def mutes(self) -> dict[str, Mute]:
+        """By author. A mute holds for every spelling that has the same `author_key`."""
 
     @abstractmethod
     def losses(self) -> list[StoreLoss]:
@@ -162,9 +237,10 @@ class PostStore(ABC):
     def apply(self, update: StoreUpdate) -> list[StoreLoss]:
         """Take in records. Offsets are never stored without them, and repeats do no harm.
 
-        Whatever the order of arrival, a delete wins over a post or label, and a label counts only
-        while its post has the text that it was given for. Of several posts with one id, the last
-        received gives the content and the earliest the time.
+        Whatever the order of arrival, a delete wins over a post, label or action, and a label
+        counts only while its post has the text that it was given for. Of several posts with one id,
+        the last received gives the content and the earliest the time. An expired post that comes
+        again leaves the daily totals, so that it counts once.
 
         Returns the update's own losses and those that it caused: `too_old`, `replaced` (once for
         each text) and `stale_label`.
@@ -172,7 +248,7 @@ class PostStore(ABC):
 
     @abstractmethod
     def maintain(self) -> None:
-        """Expire old posts and erase the traces of removed ones, when due. Call it often."""
+        """Turn old posts into daily totals and erase removed ones, when due. Call it often."""
 
     @abstractmethod
     def close(self) -> None: ...

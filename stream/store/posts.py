@@ -1,24 +1,41 @@
 """Posts as every store holds, finds and counts them. Times are seconds since the epoch."""
 
 import hashlib
+import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from ensemble.classes import SENTIMENT_LABELS, polarity
-from stream.messages import BrandLabel, BrandScore, Draw, Scored
+from ensemble.text.escapes import unescaped
+from stream.messages import BrandLabel, BrandScore, Draw, Post, Scored
+from stream.store.handling import Handling, Note
 from stream.store.search import search_query
-from stream.watch.query import Query
+from stream.watch.query import Field, Query
 
 TALLY_STEPS = (10, 60, 900, 3600, 86400, 30 * 86400)
 """Lengths of time for which a store may keep running totals. Each divides the next."""
 
-END_OF_TIME = 3315 * TALLY_STEPS[-1]  # In the year 2242.
+DAY = 86400
+END_OF_TIME = 3315 * 30 * DAY  # In the year 2242.
 
 SIDES = ("negative", "neutral", "positive")
+
+PostStatus = Literal["open", "assigned", "handled", "irrelevant", "muted", "any"]
+Order = Literal["newest", "reach"]
+Grouping = Literal["brand", "theme", "source", "lang", "assignee"]
+
+MOST_REACH = 2**32 - 1
+_REACH_OF_A_REACTION, _REACH_OF_A_REPOST = 10, 50
+
+# Every escape starts with one of these, and most texts have none.
+_PERHAPS_ESCAPED = re.compile(r"[&\\ÂÃâïð]")
+_MOST_DECODINGS = 8
+_REPOST_MARKS = re.compile(r"^(?:\s*rt\s+@[\w.@-]+:?)+")
+_LINKS = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)\S*")
 
 _SIGNS = dict(zip(SENTIMENT_LABELS, map(int, polarity(SENTIMENT_LABELS)), strict=True))
 
@@ -43,11 +60,24 @@ class LabelRecord(NamedTuple):
 
 
 class StoredPost(NamedTuple):
-    """A post, its place on the time axis, and the label that somebody gave this text."""
+    """A post, its place on the time axis, and what people have made of it."""
 
     post: Scored
     time: int
     correction: Correction | None = None
+    """The label that somebody gave this very text."""
+    handling: Handling | None = None
+    notes: tuple[Note, ...] = ()
+    """Oldest first."""
+    muted: bool = False
+    themes: tuple[str, ...] = ()
+    copies: int = 1
+    """How many matches a row of a folded list stands for, itself included."""
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is in the figures."""
+        return not (self.muted or (self.handling and self.handling.status == "irrelevant"))
 
 
 @dataclass(frozen=True)
@@ -61,6 +91,29 @@ class PostQuery:
     """One of `SIDES`: that of the brand's label or, with no brand, of the post's."""
     search: str = ""
     """As it was typed, in the query language."""
+    source: str | None = None
+    author: str | None = None
+    """This and `source` are compared as `author_key` says."""
+    lang: str | None = None
+    """A language's code or name."""
+    theme: str | None = None
+    mode: Literal["live", "replay"] | None = None
+    assignee: str | None = None
+    status: PostStatus | None = None
+    """None takes what counts: all but irrelevant posts and muted authors. `open`, `assigned` (open,
+    and somebody's) and `handled` are parts of that."""
+    labels: Literal["corrected", "model"] = "corrected"
+    """Whose labels decide `side` and the tallies."""
+    originals: bool = False
+    """Of the copies of a text that meet the other conditions, only the earliest."""
+    copies_of: str | None = None
+    """A post's id. Only that post and its copies."""
+
+    @property
+    def reaches_totals(self) -> bool:
+        """Whether daily totals can answer it. They know only brands, sides and whose labels."""
+        plain = PostQuery(self.start, self.end, self.brand, self.side, labels=self.labels)
+        return replace(self, search=self.search.strip()) == plain
 
     def condition(self) -> Query:
         """The search, parsed. Raises QueryError."""
@@ -69,7 +122,7 @@ class PostQuery:
 
 @dataclass(frozen=True)
 class Period:
-    """From `start` up to `end`, in steps. All three are multiples of `TALLY_STEPS[0]`."""
+    """From `start` up to `end`, in steps. The last step may be short."""
 
     start: int
     end: int
@@ -81,17 +134,73 @@ class Period:
 
 
 class Tally(NamedTuple):
-    """Posts on each side, and the sum of their net sentiments."""
+    """Posts on each side, and the sums of their net sentiments and of those squared."""
 
     negative: int = 0
     neutral: int = 0
     positive: int = 0
     net: float = 0
+    net_squares: float = 0
+
+    @property
+    def posts(self) -> int:
+        return self.negative + self.neutral + self.positive
+
+
+class AuthorTally(NamedTuple):
+    """An author, as the latest match spells the name, and the sums over their matches."""
+
+    author: str
+    tally: Tally
+    reach: int
+
+
+def readable(text: str) -> str:
+    """The text as it is shown and searched: its escapes decoded, as the model decodes them.
+
+    Decoding can uncover another escape, so it is repeated: a readable text stays as it is.
+
+    >>> readable("R&amp;D caf&Atilde;&copy;")
+    'R&D café'
+    """
+    for _ in range(_MOST_DECODINGS):
+        if not _PERHAPS_ESCAPED.search(text) or (decoded := unescaped(text)) == text:
+            break
+        text = decoded
+    return text
+
+
+def copy_key(text: str) -> str:
+    """What a text shares with its reposts and copies.
+
+    >>> copy_key("RT @ann: Late  AGAIN https://t.co/x"), copy_key("https://t.co/x")
+    ('lateagain', 'https://t.co/x')
+    """
+    plain = _REPOST_MARKS.sub("", unicodedata.normalize("NFKC", readable(text)).casefold())
+    return "".join(_LINKS.sub("", plain).split()) or plain.strip()
+
+
+def author_key(author: str) -> str:
+    """The form in which authors are compared: without case, spare blanks or a leading @."""
+    return Field.of("author", author).value
+
+
+def reach(post: Post) -> int:
+    """A rough audience, for ranking: followers, 10 for each like or reply and 50 for each repost.
+
+    >>> reach(Post("1", "", followers=200, likes=2, replies=1, reposts=3))
+    380
+    """
+    followers, likes, replies, reposts = (
+        max(count or 0, 0) for count in (post.followers, post.likes, post.replies, post.reposts)
+    )
+    engaged = _REACH_OF_A_REACTION * (likes + replies) + _REACH_OF_A_REPOST * reposts
+    return min(followers + engaged, MOST_REACH)
 
 
 def text_digest(text: str) -> str:
-    """Tells a post's texts apart, ignoring spacing and Unicode form. Stores keep these."""
-    plain = unicodedata.normalize("NFC", " ".join(text.split()))
+    """Tells a post's texts apart, ignoring escapes, spacing and Unicode form. Stores keep these."""
+    plain = unicodedata.normalize("NFC", " ".join(readable(text).split()))
     return hashlib.blake2b(plain.encode(), digest_size=12).hexdigest()
 
 
@@ -111,12 +220,35 @@ def axis_time(post: Scored, received: float) -> int:
     return int(received if written is None else min(written, received))
 
 
-def sentiments(post: Scored) -> dict[str | None, tuple[int, float]]:
-    """The index into `SIDES` and the net sentiment, for each brand and (as None) for the post."""
+def given_labels(post: Scored, correction: Correction | None) -> dict[str | None, str]:
+    """A person's label for each of the post's brands that has one, and (as None) for the post.
+
+    The label of a whole post holds for its only brand too, unless that has a label of its own.
+    """
+    if correction is None:
+        return {}
+    named = [brand.name for brand in post.brands]
+    given: dict[str | None, str] = {}
+    if not correction.guessed:
+        given[None] = correction.label
+        if len(named) == 1:
+            given[named[0]] = correction.label
+    return given | {brand.name: brand.label for brand in correction.brands if brand.name in named}
+
+
+def sentiments(
+    post: Scored, correction: Correction | None = None
+) -> dict[str | None, tuple[int, float]]:
+    """The index into `SIDES` and the net sentiment, for the post (as None) and then each brand.
+
+    Where a person gave the label, the net sentiment is -1, 0 or 1.
+    """
     nets: dict[str | None, tuple[str, float]] = {None: (post.label, _net(post.probabilities))}
     for brand in post.brands:
         net = _net(brand.probabilities) if brand.probabilities else _format_1_net(brand, post)
         nets[brand.name] = (brand.label, net)
+    for name, label in given_labels(post, correction).items():
+        nets[name] = (label, _SIGNS.get(label, 0))
     return {
         name: (_SIGNS.get(label, 0) + 1, max(-1, min(1, net)))
         for name, (label, net) in nets.items()

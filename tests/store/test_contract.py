@@ -4,6 +4,7 @@ import itertools
 import random
 import time
 from contextlib import suppress
+from unittest.mock import ANY
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -17,6 +18,7 @@ from tests.support.queries import random_post, random_query
 from tests.support.web import NOON, add, delete, ids, iso, label, scored, store_at
 
 MINUTE = Period(NOON, NOON + 60, 60)
+EVERYTHING = PostQuery()
 
 
 @pytest.fixture(params=STORES)
@@ -44,7 +46,8 @@ def searchable(store):
 
 
 def about(*tallies):
-    return [pytest.approx(tally, abs=1e-5) for tally in tallies]
+    """Each is the three sides and the net sentiment, whatever the squares."""
+    return [(*tally[:3], pytest.approx(tally[3], abs=1e-5), ANY) for tally in tallies]
 
 
 def counts(losses):
@@ -54,7 +57,10 @@ def counts(losses):
 def test_an_empty_store(store):
     assert store.summary()[1:4] == (0, [], None)
     assert store.search(PostQuery(), 10, count_up_to=10) == ([], None, 0, True)
-    assert (store.tallies(MINUTE), store.brand_tallies(MINUTE)) == ([Tally()], {})
+    assert (store.tallies(MINUTE, EVERYTHING), store.breakdown(MINUTE, EVERYTHING, "brand")) == (
+        [Tally()],
+        {},
+    )
     assert (store.get("1"), store.offsets(), store.facts()) == (None, {}, {})
     assert list(store.sample(PostQuery(), random.Random(0))) == []
 
@@ -70,11 +76,13 @@ def test_tallies_and_filters_match_hand_arithmetic(store):
         scored(6, label="positive", at=NOON + 30),
     )
     period = Period(NOON, NOON + 30, 10)
-    assert store.tallies(period) == about((2, 0, 0, -1.4), (0, 0, 0, 0), (0, 1, 1, 0.7))
-    assert store.tallies(period, "Rival") == about(Tally(), Tally(), (1, 0, 0, -0.7))
-    assert store.tallies(MINUTE, "Nobody") == [Tally()]
-    brands = store.brand_tallies(period)
-    assert [brands["Acme"], brands["Rival"]] == about((2, 0, 1, -0.7), (1, 0, 0, -0.7))
+    assert store.tallies(period, EVERYTHING) == about((2, 0, 0, -1.4), (0, 0, 0, 0), (0, 1, 1, 0.7))
+    assert store.tallies(period, PostQuery(brand="Rival")) == about(
+        Tally(), Tally(), (1, 0, 0, -0.7)
+    )
+    assert store.tallies(MINUTE, PostQuery(brand="Nobody")) == [Tally()]
+    brands = store.breakdown(Period(NOON, NOON + 30, 30), EVERYTHING, "brand")
+    assert brands["Acme"] + brands["Rival"] == about((2, 0, 1, -0.7), (1, 0, 0, -0.7))
     assert store.summary()[1:4] == (6, ["Acme", "Rival"], (NOON - 1, NOON + 30))
     for filters, expected in [
         ({"brand": "Rival", "side": "negative"}, "3"),
@@ -92,15 +100,15 @@ def test_a_brands_own_probabilities_give_its_net_sentiment(store):
     brand = {"name": "Acme", "label": "positive", "confidence": 0.5, "probabilities": chances}
     add(store, scored(1, at=NOON, effort="full") | {"brands": [brand]})
     add(store, scored(2, at=NOON, label="positive", brands={"Acme": "positive"}))
-    assert store.tallies(MINUTE, "Acme") == about((0, 0, 2, 0.05 + 0.7))
+    assert store.tallies(MINUTE, PostQuery(brand="Acme")) == about((0, 0, 2, 0.05 + 0.7))
     delete(store, "1")
-    assert store.tallies(MINUTE, "Acme") == about((0, 0, 1, 0.7))
+    assert store.tallies(MINUTE, PostQuery(brand="Acme")) == about((0, 0, 1, 0.7))
 
 
 def test_five_classes_fold_into_three_sides(store):
     chances = {"very_negative": 0.6, "negative": 0.2, "neutral": 0.1, "very_positive": 0.1}
     add(store, scored(1, label="very_negative", at=NOON, probabilities=chances))
-    assert store.tallies(MINUTE) == about((1, 0, 0, -0.7))
+    assert store.tallies(MINUTE, EVERYTHING) == about((1, 0, 0, -0.7))
 
 
 @pytest.mark.parametrize("search", ["", "fine"])
@@ -148,8 +156,8 @@ def test_any_order_of_copies_and_deletes_gives_the_same_store(new_address):
                 event(store)
             assert ids(store) == ids(store, search="final") == ["edited"]
             assert ids(store, search="draft") == ids(store, brand="Acme") == []
-            assert store.tallies(MINUTE) == about((0, 0, 1, 0.7))
-            assert store.tallies(MINUTE, "Acme") == [Tally()]
+            assert store.tallies(MINUTE, EVERYTHING) == about((0, 0, 1, 0.7))
+            assert store.tallies(MINUTE, PostQuery(brand="Acme")) == [Tally()]
             assert (store.summary().posts, store.get("gone")) == (1, None)
             assert counts(store.losses()) == {"replaced": 1}
 

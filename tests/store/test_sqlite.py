@@ -11,7 +11,7 @@ from ensemble.errors import InputError
 from stream.settings import load_settings
 from stream.store import open_store
 from stream.store.interface import StoreUnavailableError
-from stream.store.sqlite import schema
+from stream.store.sqlite import migrations, schema
 from tests.support.web import NOON, add, bytes_on_disk, delete, ids, label, scored, store_at
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -47,7 +47,7 @@ def test_a_full_disk_keeps_rows_and_offsets_together(path):
     with store_at(path) as store:
         add(store, scored("kept"), offsets={("scored", 0): 1})
         many = [scored(number, "words " * 200) for number in range(200)]
-        store._database.writing.execute("PRAGMA max_page_count = 30")
+        store._database.writing.execute("PRAGMA max_page_count = 60")
         with pytest.raises(StoreUnavailableError, match=r"disk is full.*Free some"):
             add(store, *many, offsets={("scored", 0): 201})
         assert (ids(store), store.offsets()) == (["kept"], {("scored", 0): 1})
@@ -58,7 +58,7 @@ def test_a_full_disk_keeps_rows_and_offsets_together(path):
 
 @pytest.mark.parametrize("mode", ["read", "write"])
 def test_a_newer_store_is_refused_until_rebuilt(path, mode):
-    newer = len(schema.MIGRATIONS) + 1
+    newer = len(migrations.MIGRATIONS) + 1
     store_at(path).close()
     rows(path, f"PRAGMA user_version = {newer}")
     with pytest.raises(InputError, match=rf"schema version {newer}.*Upgrade"):
@@ -86,7 +86,7 @@ def test_there_is_one_writer_at_a_time(path):
         store_at(path, "rebuild")
 
 
-@pytest.mark.parametrize("version", range(1, len(schema.MIGRATIONS) + 1))
+@pytest.mark.parametrize("version", range(1, len(migrations.MIGRATIONS)))
 def test_a_store_of_each_version_still_works(path, version):
     shutil.copy(FIXTURES / f"post-store-v{version}.sqlite", path)
     with store_at(path) as store:
@@ -100,7 +100,7 @@ def test_a_store_of_each_version_still_works(path, version):
         assert store.summary().posts == 3
         # Removal must derive just what the release that wrote the store derived.
         delete(store, "1", "2", "3")
-    assert rows(path, "SELECT * FROM tallies") == []
+    assert rows(path, "SELECT * FROM traits") == []
     words = "CREATE VIRTUAL TABLE temp.words USING fts5vocab(main, search, row)"
     assert rows(path, words, "SELECT * FROM words") == []
 

@@ -5,6 +5,7 @@ import logging
 import os
 import queue
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -17,11 +18,13 @@ from stream.store.interface import (
     StoreUnavailableError,
     UnreadableStoreError,
 )
-from stream.store.sqlite import schema
+from stream.store.sqlite import migrations, schema
 
 log = logging.getLogger(__name__)
 
 _APPLICATION_ID_AT = slice(68, 72)  # In SQLite's file header.
+
+_LONGEST_WAIT_FOR_A_WRITER = 30
 
 _REMEDIES = {
     "open": "Check the folder's permissions and free space, or choose another file with --store.",
@@ -32,19 +35,24 @@ _REMEDIES = {
 
 
 class Database:
-    """An open file. One process at a time may write to it, and any on the machine may read it."""
+    """An open file. It has one indexer at a time, and any process on the machine may read it."""
 
     def __init__(self, path: Path, mode: OpenMode) -> None:
         self.path = path
         self._idle: queue.SimpleQueue[tuple[int, sqlite3.Connection]] = queue.SimpleQueue()
+        self._one_writer = threading.Lock()
         try:
             with self.errors("open"), ExitStack() as held:
-                if mode != "read":
+                if mode not in ("read", "revise"):
                     self._lock(held)
                 self._check_kind()
                 if mode == "read":
                     with suppress(StoreUnavailableError), self.reading():
                         pass  # A store that cannot be read is refused now; an absent one may come.
+                elif mode == "revise":
+                    self.writing = self._connect_to_write(held)
+                    if self._version(self.writing) < len(migrations.MIGRATIONS):
+                        raise self._unprepared()
                 else:
                     self.writing = self._prepare(held, mode)
                 self._held = held.pop_all()
@@ -73,12 +81,29 @@ class Database:
             inode, connection = self._borrow()
             try:
                 connection.execute("BEGIN")
-                if self._version(connection) < len(schema.MIGRATIONS):
+                if self._version(connection) < len(migrations.MIGRATIONS):
                     raise self._unprepared()
                 yield connection
             finally:
                 connection.rollback()
                 self._idle.put((inode, connection))
+
+    @contextmanager
+    def sole_writer(self) -> Iterator[sqlite3.Connection]:
+        """The connection that writes, which other threads wait for meanwhile."""
+        with self._one_writer, self.errors("write to"):
+            yield self.writing
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """A change that fails leaves nothing behind."""
+        with self.sole_writer() as sql:
+            sql.execute("BEGIN IMMEDIATE")
+            try:
+                yield sql
+                sql.commit()
+            finally:
+                sql.rollback()
 
     def size(self) -> int:
         """Bytes on disk."""
@@ -121,13 +146,18 @@ class Database:
                 file.unlink(missing_ok=True)
         with suppress(FileExistsError):
             self.path.touch(mode=0o600, exist_ok=False)
+        connection = self._connect_to_write(held)
+        self._version(connection)
+        migrations.migrate(connection)
+        connection.execute("PRAGMA journal_mode = WAL")
+        return connection
+
+    def _connect_to_write(self, held: ExitStack) -> sqlite3.Connection:
         connection = held.enter_context(closing(self._connect("rw")))
+        connection.execute(f"PRAGMA busy_timeout = {_LONGEST_WAIT_FOR_A_WRITER * 1000}")
         # A power cut may undo the last transactions, but their offsets go with them.
         connection.execute("PRAGMA synchronous = NORMAL")
         connection.execute("PRAGMA secure_delete = ON")
-        self._version(connection)
-        schema.migrate(connection)
-        connection.execute("PRAGMA journal_mode = WAL")
         return connection
 
     def _borrow(self) -> tuple[int, sqlite3.Connection]:
@@ -150,7 +180,7 @@ class Database:
         return connection
 
     def _version(self, connection: sqlite3.Connection) -> int:
-        found, latest = schema.version(connection), len(schema.MIGRATIONS)
+        found, latest = migrations.version(connection), len(migrations.MIGRATIONS)
         if found > latest:
             raise StoreDamagedError(
                 f"The store {self.path} has schema version {found}, and this release reads up to "

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import lru_cache
 
+import numpy as np
+
 from stream.store.search import SIGNS, has_words
 from stream.store.sqlite import schema
 from stream.watch.query import And, Field, Near, Not, Or, Query, Term, conditions
@@ -17,20 +19,25 @@ _OPEN, _CLOSE, _PADDING = "\1\2\3"
 _WITHOUT_MARKS = dict.fromkeys(range(4), " ")
 
 
-def expression(query: Query, scope: str) -> str:
-    """For the posts that have the tag `scope` and match."""
-    return _expression(And((query,)), f"tags:{scope}", scoped=True)
+def keys(sql: sqlite3.Connection, query: Query, first: int, last: int) -> np.ndarray:
+    """Those of the matching posts from `first` to `last`, in order."""
+    # As one text, they come several times as fast as row by row.
+    [(found,)] = sql.execute(
+        "SELECT group_concat(rowid) FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?",
+        (expression(query), int(first), int(last)),
+    )
+    return np.fromstring(found or "", np.int64, sep=",")
 
 
-def _expression(query: Query, scope: str, scoped: bool = False) -> str:
+def expression(query: Query) -> str:
     if isinstance(query, Or):
-        return _either([_expression(part, scope) for part in query.parts])
+        return _either([expression(part) for part in query.parts])
     if isinstance(query, And | Not):
         parts = list(_required(query))
-        wanted = [_expression(part, scope) for part in parts if not isinstance(part, Not)]
-        unwanted = [_expression(part.part, scope) for part in parts if isinstance(part, Not)]
+        wanted = [expression(part) for part in parts if not isinstance(part, Not)]
+        unwanted = [expression(part.part) for part in parts if isinstance(part, Not)]
         # FTS5's NOT only takes posts away from others.
-        both = " AND ".join([scope, *wanted] if scoped or not wanted else wanted)
+        both = " AND ".join(wanted or [f"tags:{schema.EVERY_POST}"])
         return " NOT ".join([both, *unwanted])
     if isinstance(query, Field):
         return f"tags:{schema.field_tag(query)}"
@@ -87,7 +94,7 @@ def highlights(query: Query, texts: Sequence[str]) -> list[list[tuple[int, int]]
             for each in phrases:
                 for row, marked in sql.execute(
                     "SELECT rowid, highlight(texts, 0, ?, ?) FROM texts WHERE texts MATCH ?",
-                    (_OPEN, _CLOSE, _expression(each, "")),
+                    (_OPEN, _CLOSE, expression(each)),
                 ):
                     found[row] += _marked_ranges(marked.replace(_PADDING, ""))
     signs = "".join(each.text for each in sought if isinstance(each, Term) and not has_words(each))

@@ -1,18 +1,14 @@
 """Changes to the SQLite store. Each is one transaction, which holds the offsets with the rows."""
 
-import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from operator import itemgetter
-
-import msgspec
 
 from stream.messages import Scored
 from stream.store.interface import StoreLoss, StoreUpdate
 from stream.store.posts import axis_time, text_digest
-from stream.store.sqlite import rows, schema
-from stream.store.sqlite.schema import KEY_BITS, decode_post
+from stream.store.sqlite import remarks, rows, schema, totals
+from stream.store.sqlite.database import Database
+from stream.store.sqlite.schema import KEY_BITS, LISTED, decode_post, listed
 
 _EXPIRE_EVERY = 5
 _EXPIRED_AT_ONCE = 2000
@@ -26,16 +22,20 @@ _SHORTEST_REST, _LONGEST_REST = 1, 3600
 class SqliteWriter:
     """A change that fails leaves nothing behind, and can be repeated."""
 
-    def __init__(self, connection: sqlite3.Connection, retention_days: float) -> None:
-        self._sql = connection
+    def __init__(self, database: Database, retention_days: float) -> None:
+        self._database, self._sql = database, database.writing
         self._retention = retention_days * 86400
         self._next_expiry = self._next_scrub = 0.0
 
     def apply(self, update: StoreUpdate) -> list[StoreLoss]:
-        with self._transaction() as sql:
+        with self._database.transaction() as sql:
             sql.executemany("INSERT OR REPLACE INTO deletes VALUES (?, ?)", update.deletes.items())
-            self._drop([row[0] for post_id in update.deletes if (row := self._stored(post_id))])
-            found = self._add_posts(update.posts) + self._add_labels(update)
+            self._drop(list(rows.keys_of(sql, update.deletes).values()))
+            found = self._add_posts(update.posts)
+            stale = remarks.apply(sql, update)
+            found += [StoreLoss("stale_label", "labeled", len(stale), time.time(), _example(stale))]
+            themed = rows.keys_of(sql, update.themes)
+            rows.set_themes(sql, {key: update.themes[each] for each, key in themed.items()})
             losses = [] if update.reread else [x for x in update.losses + found if x.records]
             sql.executemany(
                 "INSERT INTO losses VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET "
@@ -47,8 +47,8 @@ class SqliteWriter:
                 [(*place, offset) for place, offset in update.offsets.items()],
             )
             sql.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", update.facts.items())
-            if update.posts or update.corrections or update.deletes:
-                self._next_revision()
+            if update.posts or update.corrections or update.deletes or update.actions:
+                schema.next_revision(sql)
         return losses
 
     def maintain(self) -> None:
@@ -67,68 +67,47 @@ class SqliteWriter:
     def _expire(self) -> bool:
         """Remove some of what is past retention. Returns whether more is left."""
         cutoff = time.time() - self._retention
-        with self._transaction() as sql:
-            old = sql.execute(
-                "SELECT key FROM posts WHERE received < ? LIMIT ?",
-                (cutoff, _EXPIRED_AT_ONCE),
-            ).fetchall()
-            if old:
-                self._drop([key for (key,) in old])
-                self._next_revision()
+        with self._database.transaction() as sql:
+            due = "SELECT key FROM posts WHERE received < ? LIMIT ?"
+            old = [key for (key,) in sql.execute(due, (cutoff, _EXPIRED_AT_ONCE))]
+            totals.add(sql, (stored for _, stored in rows.read(sql, old)))
+            self._drop(old)
+            remarks.expire(sql, cutoff)
+            totals.drop_lapsed_receipts(sql)
             sql.execute(
                 "DELETE FROM deletes WHERE written < ?", (cutoff - _DELETES_OUTLIVE_POSTS_BY,)
-            )
-            sql.execute(
-                "DELETE FROM corrections WHERE written < ? "
-                "AND NOT EXISTS (SELECT 1 FROM posts WHERE posts.id = corrections.id)",
-                (cutoff,),
             )
             sql.execute("DELETE FROM losses WHERE latest < ?", (cutoff,))
         return len(old) == _EXPIRED_AT_ONCE
 
     def _scrub(self) -> None:
         """Erase what removed posts leave in the files: their words in the index, and the log."""
-        if not self._sql.execute("SELECT 1 FROM facts WHERE name = 'unscrubbed'").fetchone():
-            return
-        self._sql.execute("INSERT INTO search (search) VALUES ('optimize')")
-        busy, _, _ = self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-        if not busy:
-            self._sql.execute("DELETE FROM facts WHERE name = 'unscrubbed'")
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        self._sql.execute("BEGIN IMMEDIATE")
-        try:
-            yield self._sql
-            self._sql.commit()
-        finally:
-            self._sql.rollback()
-
-    def _next_revision(self) -> None:
-        self._sql.execute(
-            "INSERT INTO facts VALUES ('revision', 1) ON CONFLICT DO UPDATE SET value = value + 1"
-        )
+        with self._database.sole_writer() as sql:
+            if not sql.execute("SELECT 1 FROM facts WHERE name = 'unscrubbed'").fetchone():
+                return
+            sql.execute("INSERT INTO search (search) VALUES ('optimize')")
+            busy, _, _ = sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            if not busy:
+                sql.execute("DELETE FROM facts WHERE name = 'unscrubbed'")
 
     def _stored(self, post_id: str) -> tuple[int, float, str] | None:
         query = "SELECT key, received, message FROM posts WHERE id = ?"
         return self._sql.execute(query, (post_id,)).fetchone()
 
-    def _is_deleted(self, post_id: str) -> bool:
-        return bool(self._sql.execute("SELECT 1 FROM deletes WHERE id = ?", (post_id,)).fetchone())
-
     def _drop(self, keys: list[int]) -> None:
         """Remove posts for good, as opposed to replacing them."""
-        self._sql.executemany(
-            "DELETE FROM replaced_texts WHERE id = (SELECT id FROM posts WHERE key = ?)", zip(keys)
-        )
+        ids = f"SELECT id FROM posts WHERE key IN {LISTED}"
+        for table in ("replaced_texts", "handlings", "notes"):
+            self._sql.execute(f"DELETE FROM {table} WHERE id IN ({ids})", listed(keys))
         rows.remove(self._sql, keys)
 
     def _add_posts(self, posts: list[tuple[Scored, float]]) -> list[StoreLoss]:
         now = time.time()
         too_old: list[Scored] = []
         copies: dict[str, list[tuple[float, int, Scored]]] = {}
+        deleted = remarks.deleted_among(self._sql, (post.id for post, _ in posts))
         for post, received in posts:
-            if self._is_deleted(post.id):
+            if post.id in deleted:
                 continue
             if received < now - self._retention:
                 too_old.append(post)
@@ -149,6 +128,7 @@ class SqliteWriter:
             if (received, second, post) != present:
                 placed.append(rows.PostRow(second, received, post, key))
         rows.put(self._sql, placed)
+        totals.take_back(self._sql, (row.post for row in placed))
 
         refused = {post.id for post in too_old if not self._has_text_of(post)}
         return [
@@ -166,36 +146,6 @@ class SqliteWriter:
             return False
         note = "INSERT OR IGNORE INTO replaced_texts VALUES (?, ?)"
         return bool(self._sql.execute(note, (old.id, digest)).rowcount)
-
-    def _add_labels(self, update: StoreUpdate) -> list[StoreLoss]:
-        """Store the labels, and check the text of each whose record or post has just come."""
-        sql = self._sql
-        sql.executemany("DELETE FROM corrections WHERE id = ?", zip(update.deletes))
-        for post_id, (correction, written, digest) in update.corrections.items():
-            if correction is None or self._is_deleted(post_id):
-                sql.execute("DELETE FROM corrections WHERE id = ?", (post_id,))
-                continue
-            sql.execute(
-                "INSERT INTO corrections VALUES (?, ?, ?, ?, 0) ON CONFLICT DO UPDATE SET "
-                "written = excluded.written, correction = excluded.correction, "
-                "digest = excluded.digest, stale = stale AND digest IS excluded.digest",
-                (post_id, written, msgspec.json.encode(correction).decode(), digest),
-            )
-        touched = [*update.corrections, *(post.id for post, _ in update.posts)]
-        checked, gone_stale = [], set()
-        for post_id, digest, was_stale, message in sql.execute(
-            "SELECT id, digest, stale, message FROM corrections CROSS JOIN posts USING (id) "
-            "WHERE corrections.id IN (SELECT value FROM json_each(?))",
-            (msgspec.json.encode(touched).decode(),),
-        ):
-            present = schema.message_digest(message)
-            stale = digest not in (None, present)
-            checked.append((digest or present, stale, post_id))
-            if stale and not was_stale:
-                gone_stale.add(post_id)
-        sql.executemany("UPDATE corrections SET digest = ?, stale = ? WHERE id = ?", checked)
-        now = time.time()
-        return [StoreLoss("stale_label", "labeled", len(gone_stale), now, _example(gone_stale))]
 
 
 def _example(ids: set[str]) -> str:

@@ -1,0 +1,101 @@
+"""Daily totals of expired posts, for all posts and for each brand.
+
+Each post leaves a receipt of what it added, under a hash of its id and text. If it comes again, as
+when an old file is imported anew, that is taken back, and it counts as a stored post once more.
+"""
+
+import sqlite3
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from stream.messages import Post
+from stream.store.posts import DAY, SIDES, Period, StoredPost, text_digest
+from stream.store.sqlite import schema, traits
+from stream.store.sqlite.traits import VERDICT, WHOSE_LABELS
+
+TOTAL = np.dtype([("brand", "<u4"), ("sums", "<f8", (len(WHOSE_LABELS), len(SIDES), 3))])
+"""The last axis holds the posts, their net sentiments and the squares of those."""
+
+# A file may be imported again at any time, so the receipts of imported posts never lapse.
+_LIVE_RECEIPTS_LAST = 365 * DAY
+
+
+def add(sql: sqlite3.Connection, posts: Iterable[StoredPost]) -> None:
+    """For posts that are about to expire. Those that are not in the figures leave nothing."""
+    numbers, receipts = traits.Numbers(sql), []
+    days: defaultdict[int, list[tuple[int, bytes]]] = defaultdict(list)
+    for stored in (each for each in posts if each.counts):
+        day, verdicts = stored.time // DAY, traits.verdicts(stored, numbers)
+        days[day].append((stored.time, verdicts))
+        lapses = int(time.time()) + _LIVE_RECEIPTS_LAST if stored.post.mode == "live" else None
+        receipts.append((_receipt(stored.post), day, verdicts, lapses))
+    sql.executemany("INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?)", receipts)
+    for day, entries in days.items():
+        sql.execute(
+            "INSERT INTO totals VALUES (?, ?, ?, x'') ON CONFLICT DO UPDATE SET "
+            "first = min(first, excluded.first), last = max(last, excluded.last)",
+            (day, min(entries)[0], max(entries)[0]),
+        )
+        _change(sql, day, [verdicts for _, verdicts in entries], +1)
+
+
+def take_back(sql: sqlite3.Connection, posts: Iterable[Post]) -> None:
+    """Remove from the totals those of these newly stored posts that had expired."""
+    if not sql.execute("SELECT 1 FROM receipts LIMIT 1").fetchone():
+        return
+    days: defaultdict[int, list[bytes]] = defaultdict(list)
+    for day, verdicts in sql.execute(
+        f"DELETE FROM receipts WHERE post IN {schema.LISTED} RETURNING day, verdicts",
+        schema.listed(map(_receipt, posts)),
+    ):
+        days[day].append(verdicts)
+    for day, returned in days.items():
+        _change(sql, day, returned, -1)
+
+
+def drop_lapsed_receipts(sql: sqlite3.Connection) -> None:
+    sql.execute("DELETE FROM receipts WHERE lapses < ?", (time.time(),))
+
+
+def extent(sql: sqlite3.Connection) -> tuple[int, int] | None:
+    """The times of the first and last expired post."""
+    first, last = sql.execute(
+        "SELECT (SELECT first FROM totals ORDER BY day LIMIT 1), "
+        "(SELECT last FROM totals ORDER BY day DESC LIMIT 1)"
+    ).fetchone()
+    return None if first is None else (first, last)
+
+
+def within(sql: sqlite3.Connection, period: Period) -> Iterator[tuple[int, np.ndarray]]:
+    """For each day whose noon is in the period, the step that holds it and the day's `TOTAL`s."""
+    days = "SELECT day, sums FROM totals WHERE day BETWEEN ? AND ?"
+    for day, sums in sql.execute(days, (period.start // DAY, period.end // DAY)):
+        if period.start <= (noon := day * DAY + DAY // 2) < period.end:
+            yield (noon - period.start) // period.step, np.frombuffer(sums, TOTAL)
+
+
+def _receipt(post: Post) -> int:
+    # Two files may number their rows alike, so the id alone does not tell a post.
+    return schema.fingerprint(text_digest(post.text) + post.id)
+
+
+def _change(sql: sqlite3.Connection, day: int, packed: list[bytes], sign: int) -> None:
+    [(kept,)] = sql.execute("SELECT sums FROM totals WHERE day = ?", (day,))
+    before, verdicts = np.frombuffer(kept, TOTAL), np.frombuffer(b"".join(packed), VERDICT)
+    brands = np.union1d(before["brand"], verdicts["brand"])
+    after = np.zeros(len(brands), TOTAL)
+    after["brand"], sums = brands, after["sums"]
+    sums[brands.searchsorted(before["brand"])] = before["sums"]
+
+    net = verdicts["net"].astype(float)
+    places = brands.searchsorted(verdicts["brand"])[:, None], range(len(WHOSE_LABELS))
+    np.add.at(sums, (*places, verdicts["side"]), sign * np.stack([net**0, net, net**2], axis=-1))
+    sums[sums[..., 0] == 0] = 0  # Or rounding would leave a sentiment without posts.
+
+    if len(after := after[sums.any(axis=(1, 2, 3))]):
+        sql.execute("UPDATE totals SET sums = ? WHERE day = ?", (after.tobytes(), day))
+    else:
+        sql.execute("DELETE FROM totals WHERE day = ?", (day,))
