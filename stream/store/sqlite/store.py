@@ -118,7 +118,7 @@ class SqliteStore(PostStore):
 
     def tallies(self, period: Period, query: PostQuery) -> list[Tally]:
         if not isinstance(query, PostQuery):
-            query = PostQuery(brand=query)  # type: ignore[unreachable]
+            query = PostQuery(brand=query)
         with self._matching(replace(query, start=period.start, end=period.end)) as matcher:
             return sums.over_time(matcher, period)
 

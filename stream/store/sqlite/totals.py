@@ -91,8 +91,9 @@ def _change(sql: sqlite3.Connection, day: int, packed: list[bytes], sign: int) -
     sums[brands.searchsorted(before["brand"])] = before["sums"]
 
     net = verdicts["net"].astype(float)
-    places = brands.searchsorted(verdicts["brand"])[:, None], range(len(WHOSE_LABELS))
-    np.add.at(sums, (*places, verdicts["side"]), sign * np.stack([net**0, net, net**2], axis=-1))
+    brand, whose = brands.searchsorted(verdicts["brand"])[:, None], np.arange(len(WHOSE_LABELS))
+    amounts = np.stack([np.ones_like(net), net, net**2], axis=-1)
+    np.add.at(sums, (brand, whose, verdicts["side"]), sign * amounts)
     sums[sums[..., 0] == 0] = 0  # Or rounding would leave a sentiment without posts.
 
     if len(after := after[sums.any(axis=(1, 2, 3))]):
