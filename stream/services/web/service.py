@@ -17,6 +17,7 @@ from stream.services.indexer.service import Indexer
 from stream.services.indexer.status import IndexerStatus, StoreCollector, reported_status
 from stream.services.indexer.topics import check_names
 from stream.services.web.access import Access
+from stream.services.web.acting import ActionWriter
 from stream.services.web.corrections import CorrectionWriter
 from stream.services.web.identity import Identities
 from stream.services.web.people import People
@@ -47,6 +48,7 @@ class WebService:
             settings.kafka, self._labels_read_through, self.registry
         )
         self.reservations = Reservations()
+        self.actions = ActionWriter(settings.kafka, store, self.indexing)
         self.follower: ModelFollower | None = None
         self._indexer = (
             Indexer(settings, store, self.registry, "web") if settings.web.index else None
@@ -100,6 +102,7 @@ class WebService:
         if not self._indexer or self._indexer.stop():
             self.store.close()
         self.corrections.close()
+        self.actions.close()
         self.people.close()
         self.watch.close()
         if self.follower:
