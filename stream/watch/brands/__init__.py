@@ -95,6 +95,16 @@ class Mentions:
         matches = self._matches and self._matches._replace(posts=self._matches.posts[rows])
         return Mentions(self.brands, [self.texts[row] for row in rows.tolist()], matches)
 
+    def names(self) -> list[list[str]]:
+        """The brands of each text."""
+        named: list[list[str]] = [[] for _ in self.texts]
+        if matches := self._matches:
+            posts, mentions = self._listed(matches)
+            brands = matches.mention_brands[mentions]
+            for post, brand in zip(posts.tolist(), brands.tolist(), strict=True):
+                named[post].append(self.brands.names[brand])
+        return named
+
     def places(self) -> list[list[tuple[int, int]]]:
         """Where each text names a brand: ranges of characters, in order and apart."""
         if not (matches := self._matches):
