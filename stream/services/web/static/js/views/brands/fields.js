@@ -1,0 +1,132 @@
+// The fields that say which posts are about a brand.
+
+import { Segments } from "../../components/controls.js";
+import { html } from "../../preact.js";
+import { asQuery, draftOf, listed, terms } from "./draft.js";
+import { QueryField } from "./query.js";
+import { TermsField } from "./terms.js";
+
+/** @import { Brand, Preview, RuleFault } from "../../types/brands.js" */
+/** @import { Draft, Terms } from "./draft.js" */
+/**
+ * @typedef {object} Props
+ * @property {Draft} draft
+ * @property {(changes: Partial<Draft>) => void} change
+ * @property {{fault: RuleFault | null, preview: Preview | null}} trial
+ * @property {Brand} [saved]
+ */
+
+const MODES = [
+  ["words", "Plain words"],
+  ["query", "Boolean query"],
+];
+
+/** @param {Props} props */
+export function RuleFields(props) {
+  const { draft, change, trial } = props;
+  /** @param {string} mode */
+  function choose(mode) {
+    // A query that nobody has edited is written afresh from the plain fields next time.
+    const written = asQuery(draft);
+    const query = mode === "query" ? draft.query || written : draft.query;
+    change({ mode, query: mode === "words" && query === written ? "" : query });
+  }
+  const [queryLike] = trial.fault ? [] : (trial.preview?.query_like ?? []);
+  const caution = html`
+    <p class="caution waiting" role="status">
+      “${queryLike}” matches only that very text. For AND, OR, NOT or quotes, use a Boolean query.
+    </p>
+  `;
+  return html`
+    <${Segments} label="How to describe it" choices=${MODES} chosen=${draft.mode} onChoose=${choose} />
+    <${draft.mode === "query" ? QueryFields : WordFields} ...${props} />
+    <${TermsField}
+      id="brand-exclude"
+      label="Not when it says"
+      placeholder="river, delta variant"
+      hint="A word rules the post out. A phrase that holds the name passes over just that mention."
+      value=${draft.exclude}
+      onChange=${(/** @type {Terms} */ exclude) => change({ exclude })}
+      fault=${faultIn(trial, "exclude")}
+    />
+    ${queryLike && caution}
+  `;
+}
+
+/** @param {Props} props */
+function WordFields({ draft, change, trial }) {
+  const name = draft.name.trim();
+  return html`
+    <label class="tick">
+      <input type="checkbox" checked=${draft.byName} onChange=${() => change({ byName: !draft.byName })} />
+      <span>Count posts that say ${name ? html`“<bdi>${name}</bdi>”` : "its name"}</span>
+    </label>
+    <${OtherNames} draft=${draft} change=${change} trial=${trial} />
+    <${TermsField}
+      id="brand-context"
+      label="Only when it also says"
+      placeholder="flight, airline"
+      hint="For a name that has other meanings. Any one of these words is enough."
+      value=${draft.context}
+      onChange=${(/** @type {Terms} */ context) => change({ context })}
+      fault=${faultIn(trial, "query")}
+    />
+  `;
+}
+
+/** @param {Props} props */
+export function OtherNames({ draft, change, trial }) {
+  const others = listed(draft.others);
+  /** @param {string} tag */
+  function add(tag) {
+    change({ others: terms([...others, tag]) });
+    document.getElementById("brand-others")?.focus();
+  }
+  const offers = (trial.preview?.suggestions ?? [])
+    .filter((tag) => !others.includes(tag))
+    .map(
+      (tag) => html`
+        <button key=${tag} type="button" class="chip" aria-label="Add ${tag}" onClick=${() => add(tag)}>
+          + ${tag}
+        </button>
+      `,
+    );
+  return html`
+    <${TermsField}
+      id="brand-others"
+      label="Other names, handles and hashtags"
+      placeholder="@deltaassist, skymiles, #flydelta"
+      hint="Put a comma after each. Capitals and accents make no difference."
+      value=${draft.others}
+      onChange=${(/** @type {Terms} */ value) => change({ others: value })}
+      fault=${faultIn(trial, "match")}
+    >
+      ${offers.length > 0 && html`<div class="offers"><span class="note">Seen in posts</span>${offers}</div>`}
+    <//>
+  `;
+}
+
+/** @param {Props} props */
+function QueryFields({ draft, change, trial, saved }) {
+  const besides = html`
+    <${TermsField}
+      id="brand-besides"
+      label="Or when it says"
+      hint="Any one of these is enough without the query."
+      value=${draft.besides}
+      onChange=${(/** @type {Terms} */ value) => change({ besides: value })}
+      fault=${faultIn(trial, "match")}
+    />
+  `;
+  return html`
+    <${QueryField}
+      value=${draft.query}
+      onChange=${(/** @type {string} */ query) => change({ query })}
+      fault=${faultIn(trial, "query")}
+    />
+    ${draftOf(saved).besides.done.length > 0 && besides}
+  `;
+}
+
+/** @type {(trial: Props["trial"], field: RuleFault["field"]) => RuleFault | null} */
+export const faultIn = ({ fault }, field) => (fault?.field === field ? fault : null);

@@ -1,0 +1,56 @@
+// The field for a Boolean query, which marks a mistake where it stands.
+
+import { html } from "../../preact.js";
+import { FieldNote } from "./terms.js";
+
+/** @import { RuleFault } from "../../types/brands.js" */
+
+const HELP = [
+  ["delta AND flight", "Both words"],
+  ["delta OR skymiles", "Either word"],
+  ["delta NOT river", "The first without the second"],
+  ['"delta air lines"', "That exact phrase"],
+  ["delay*", "Delay, delays, delayed…"],
+  ["delta NEAR/5 bag", "At most five words apart"],
+  ["delta AND (late OR lost)", "Brackets group a choice"],
+  ["delta NOT author:delta", "By who wrote it. Also source: and lang:"],
+];
+
+/** @param {{value: string, onChange: (query: string) => void, fault: RuleFault | null}} props */
+export function QueryField({ value, onChange, fault }) {
+  // A position holds only for the text that was checked.
+  const position = fault?.query === value ? fault.position : undefined;
+  const characters = [...value];
+  const rest = characters.slice(position ?? characters.length).join("");
+  const [culprit = ""] = rest.match(/^([()"]|[^\s()]+)/u) ?? [];
+  const before = characters.slice(0, position).join("");
+  const mark = culprit && html`<mark>${culprit}</mark>`;
+  /** @param {{currentTarget: HTMLTextAreaElement}} event */
+  const onInput = (event) => onChange(event.currentTarget.value);
+
+  return html`
+    <div class="field">
+      <label class="field-label" for="brand-query">Query</label>
+      <div class="query-box">
+        <div aria-hidden="true">${before}${mark}${rest.slice(culprit.length)}${"\n"}</div>
+        <textarea
+          id="brand-query"
+          value=${value}
+          placeholder="delta AND (flight OR airline) NOT river"
+          autocapitalize="off"
+          spellcheck=${false}
+          aria-invalid=${Boolean(fault)}
+          aria-describedby="brand-query-note"
+          onInput=${onInput}
+        />
+      </div>
+      <${FieldNote} id="brand-query-note" fault=${fault}>
+        Write AND, OR, NOT and NEAR in capitals. In other words, capitals make no difference.
+      <//>
+      <details class="query-help">
+        <summary>How to write a query</summary>
+        <dl>${HELP.map(([query, means]) => html`<dt><code>${query}</code></dt><dd>${means}</dd>`)}</dl>
+      </details>
+    </div>
+  `;
+}
