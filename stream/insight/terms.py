@@ -1,101 +1,156 @@
-"""The words that set some posts apart from the usual talk about a brand."""
+"""The words and phrases that set some posts apart from the usual talk about a brand."""
 
+import dataclasses
 import math
 import random
-import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import islice
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from ensemble.text.escapes import unescaped
 from stream.inputs.query_fields import fields_of
-from stream.messages import Post
+from stream.insight.phrases import Stems, phrases, stems
 from stream.store.interface import PostStore
-from stream.store.posts import PostQuery
+from stream.store.posts import SIDES, PostQuery, StoredPost
 from stream.watch.brands import Brands
 from stream.watch.query import wanted_terms
 
-_SAMPLE = 600
+_SAMPLE = 800
 _FEWEST_TO_COMPARE = 20
 _MOST_TERMS = 8
 _CHARACTERS_READ = 600
 _LEAST_Z = 3  # Hundreds of words are tried, so a lower bar would always find some by chance.
+_PHRASE_SHARE = 0.4  # A phrase stands for its word when it has this share of the word's posts.
+_MOST_OVERLAP = 0.75  # A term found mostly in the posts of a better one says nothing new.
 
-_WORD = re.compile(
-    r"https?://\S+|[@&]\w+|(#?[^\W\d_][\w']+|[\U0001f300-\U0001f3fa\U0001f400-\U0001faff])"
-)
-_FUNCTION_WORDS = frozenset(
-    re.findall(
-        r"\S+",
-        """about after again all also am an and any are as at be because been before being but by
-        can can't could did didn't do does doesn't don't even for from get got had has have he her
-        here him his how i'd i'll i'm i've if in into is isn't it it's its just me more much my no
-        not now of off on one only or our out over rt she should so some than that that's the their
-        them then there these they they're this those to too up us very via was we we're were what
-        when where which while who why will with won't would you you're your""",
-    )
-)
+Baseline = Literal["earlier", "others"]
 
 
 class Term(msgspec.Struct):
-    """The share of the chosen posts that use a word, and of those that they are compared with."""
+    """The share of the chosen posts that use a term, and of those that they are compared with."""
 
     term: str
     share: float
     usual_share: float | None
 
 
-def standing_out(store: PostStore, query: PostQuery, brands: Brands) -> list[Term]:
-    """Rank words by a two-proportion z score. With nothing to compare, rank them by use."""
-    chance = random.Random(0)  # The same question gets the same answer.
-    chosen = _sample(store, query, chance)
+class Terms(NamedTuple):
+    """`compared_with` is the brand's earlier posts, or other posts of the same time."""
+
+    terms: list[Term]
+    compared_with: Baseline | None
+
+
+def standing_out(store: PostStore, query: PostQuery, brands: Brands) -> Terms:
+    """Terms by how much more they are used here, if that is beyond chance. Copies count once.
+
+    With nothing to compare, they are ranked by use.
+    """
+    chosen = _sample(store, query)
     if len(chosen) < 2:
-        return []
-    others = _comparison(store, query, chance)
-    here, usual = _count(brands, chosen), _count(brands, others)
-    searched = {term.text.lower().lstrip("#") for term in wanted_terms(query.condition())}
-
-    ranked = []
-    for word, count in here.items():
-        if count < 2 or word.lstrip("#") in searched:
-            continue
-        share = count / len(chosen)
-        if not others:
-            ranked.append((share, Term(word, round(share, 4), None)))
-            continue
-        usual_share = usual[word] / len(others)
-        pooled = (count + usual[word] + 1) / (len(chosen) + len(others) + 2)
-        spread = math.sqrt(pooled * (1 - pooled) * (1 / len(chosen) + 1 / len(others)))
-        if (z := (share - usual_share) / spread) >= _LEAST_Z:
-            ranked.append((z, Term(word, round(share, 4), round(usual_share, 4))))
-    ranked.sort(key=lambda pair: (-pair[0], pair[1].term))
-    return [term for _, term in ranked[:_MOST_TERMS]]
-
-
-def _sample(store: PostStore, query: PostQuery, chance: random.Random) -> list[Post]:
-    drawn = islice(store.sample(query, chance), _SAMPLE)
-    return [replace(each.post, text=each.post.text[:_CHARACTERS_READ]) for each in drawn]
+        return Terms([], None)
+    baseline, others = _comparison(store, query, chosen)
+    here, usual = _Usage(brands, chosen), _Usage(brands, others)
+    wanted = " ".join(term.text for term in wanted_terms(query.condition()))
+    searched = set(stems(wanted.lower().split()))
+    candidates = [
+        key
+        for key, posts in here.posts.items()
+        if len(posts) > 1
+        and not searched.issuperset(key)
+        and (not others or _z_score(here, usual, key) >= _LEAST_Z)
+    ]
+    candidates.sort(key=lambda key: (usual.share(key) - here.share(key), key))
+    terms = [
+        Term(
+            here.spellings[key].most_common(1)[0][0],
+            round(here.share(key), 4),
+            round(usual.share(key), 4) if others else None,
+        )
+        for key in _distinct(candidates, here.posts)
+    ]
+    return Terms(terms, baseline)
 
 
-def _comparison(store: PostStore, query: PostQuery, chance: random.Random) -> list[Post]:
-    """The brand's earlier posts or, failing that, its posts of the same period, unfiltered."""
+class _Usage:
+    """Which of some posts use each phrase. Brand names are masked, and so left out."""
+
+    def __init__(self, brands: Brands, found: list[StoredPost]) -> None:
+        posts = [replace(each.post, text=each.post.text[:_CHARACTERS_READ]) for each in found]
+        mentions = brands.find([post.text for post in posts], map(fields_of, posts))
+        self.size = len(posts)
+        self.posts: dict[Stems, set[int]] = defaultdict(set)
+        self.spellings: dict[Stems, Counter[str]] = defaultdict(Counter)
+        for number, text in enumerate(mentions.masked()):
+            for key, spelling in phrases(unescaped(text)).items():
+                self.posts[key].add(number)
+                self.spellings[key][spelling] += 1
+
+    def count(self, key: Stems) -> int:
+        return len(self.posts.get(key, ()))
+
+    def share(self, key: Stems) -> float:
+        return self.count(key) / max(self.size, 1)
+
+
+def _z_score(here: _Usage, usual: _Usage, key: Stems) -> float:
+    pooled = (here.count(key) + usual.count(key) + 1) / (here.size + usual.size + 2)
+    spread = math.sqrt(pooled * (1 - pooled) * (1 / here.size + 1 / usual.size))
+    return (here.share(key) - usual.share(key)) / spread
+
+
+def _distinct(ranked: list[Stems], posts: dict[Stems, set[int]]) -> list[Stems]:
+    """The best terms, each as its usual phrase, less those that repeat a better one."""
+    kept: list[Stems] = []
+    for key in ranked:
+        fuller = (
+            other
+            for other in ranked
+            if set(key) < set(other) and len(posts[other]) >= _PHRASE_SHARE * len(posts[key])
+        )
+        term = next(fuller, key)
+        if not any(
+            set(term) & set(better)
+            or len(posts[term] & posts[better]) > _MOST_OVERLAP * len(posts[term] | posts[better])
+            for better in kept
+        ):
+            kept.append(term)
+        if len(kept) == _MOST_TERMS:
+            break
+    return kept
+
+
+def _sample(store: PostStore, query: PostQuery, size: int = _SAMPLE) -> list[StoredPost]:
+    chance = random.Random(0)  # The same question gets the same answer.
+    return list(islice(store.sample(dataclasses.replace(query, originals=True), chance), size))
+
+
+def _comparison(
+    store: PostStore, query: PostQuery, chosen: list[StoredPost]
+) -> tuple[Baseline | None, list[StoredPost]]:
+    """The brand's earlier posts or, failing that, the nearest other posts of the same period."""
     reach = max(4 * (query.end - query.start), 86400)
-    candidates = [PostQuery(query.start - reach, query.start, query.brand)]
-    if (unfiltered := PostQuery(query.start, query.end, query.brand)) != query:
-        candidates.append(unfiltered)
-    for candidate in candidates:
-        found = _sample(store, candidate, chance)
-        if len(found) >= _FEWEST_TO_COMPARE:
-            return found
-    return []
+    earlier = _sample(store, PostQuery(query.start - reach, query.start, query.brand))
+    if len(earlier) >= _FEWEST_TO_COMPARE:
+        return "earlier", earlier
+    taken = {each.post.id for each in chosen}
+    for queries in _wider(query):
+        found = (
+            each for wider in queries for each in _sample(store, wider, _SAMPLE // len(queries))
+        )
+        others = [each for each in found if each.post.id not in taken]
+        if len(others) >= _FEWEST_TO_COMPARE:
+            return "others", others
+    return None, []
 
 
-def _count(brands: Brands, posts: list[Post]) -> Counter[str]:
-    """How many of the posts use each word. Brand names are masked, and so left out."""
-    counts: Counter[str] = Counter()
-    mentions = brands.find([post.text for post in posts], map(fields_of, posts))
-    for text in map(unescaped, mentions.masked()):
-        counts.update(set(_WORD.findall(text.lower().replace("’", "'"))) - _FUNCTION_WORDS - {""})
-    return counts
+def _wider(query: PostQuery) -> Iterable[list[PostQuery]]:
+    if query.side:
+        yield [dataclasses.replace(query, side=side) for side in SIDES if side != query.side]
+    for brand in dict.fromkeys([query.brand, None]):
+        if (wider := PostQuery(query.start, query.end, brand)) != query:
+            yield [wider]

@@ -1,21 +1,23 @@
-"""The filter that the API's routes read from a query string: period, brand, label and search."""
+"""The filter that the API's routes read from a query string."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from math import prod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from ensemble.errors import InputError
 from stream.inputs.times import spell_time
 from stream.insight import figures
 from stream.store.interface import PostStore
-from stream.store.posts import SIDES, Period, PostQuery, epoch_seconds
+from stream.store.posts import SIDES, Period, PostQuery, PostStatus, epoch_seconds
 from stream.store.search import search_query
 from stream.watch.query import Near, QueryError, Term, conditions, leaves
 
 Parameters = Mapping[str, str]
+Choice = TypeVar("Choice", bound=str)
 
+_LONGEST_NAME = 500
 _MOST_SEARCH_WORDS = 12
 _MOST_NEAR_PAIRS = 12  # Each is a pass over the index.
 
@@ -36,13 +38,26 @@ class RequestFilter(NamedTuple):
         }
 
 
-def read_filter(store: PostStore, parameters: Parameters) -> RequestFilter:
-    """Raises `InputError` for a parameter that cannot be used."""
+def read_filter(store: PostStore, parameters: Parameters, caller: str = "me") -> RequestFilter:
+    """Raises `InputError` for a parameter that cannot be used. `assignee=me` means `caller`."""
     name, period = _period(store, parameters)
-    brand, label = parameters.get("brand") or None, parameters.get("label") or None
-    if label and label not in SIDES:
-        raise InputError(f"label must be one of {', '.join(SIDES)}.")
-    query = PostQuery(period.start, period.end, brand, label, read_search(parameters))
+    assignee = _name(parameters, "assignee")
+    by_model = one_of(parameters, "labels", ("corrected", "model")) == "model"
+    query = PostQuery(
+        period.start,
+        period.end,
+        brand=parameters.get("brand") or None,
+        side=one_of(parameters, "label", SIDES),
+        search=read_search(parameters),
+        source=_name(parameters, "source"),
+        author=_name(parameters, "author"),
+        lang=_name(parameters, "lang"),
+        theme=_name(parameters, "theme"),
+        assignee=caller if assignee == "me" else assignee,
+        status=one_of(parameters, "status", get_args(PostStatus)),
+        labels="model" if by_model else "corrected",
+        copies_of=parameters.get("copies_of") or None,
+    )
     return RequestFilter(name, period, query)
 
 
@@ -75,8 +90,24 @@ def whole_number(parameters: Parameters, name: str, most: int) -> int | None:
     return int(text)
 
 
+def one_of(parameters: Parameters, name: str, choices: Sequence[Choice]) -> Choice | None:
+    """A parameter that is one of `choices`, if it was given."""
+    if not (text := parameters.get(name)):
+        return None
+    for choice in choices:
+        if choice == text:
+            return choice
+    raise InputError(f"{name} must be one of {', '.join(choices)}.")
+
+
 def iso_time(second: float) -> str:
     return spell_time(datetime.fromtimestamp(second, UTC), "seconds")
+
+
+def _name(parameters: Parameters, name: str) -> str | None:
+    if len(text := parameters.get(name, "").strip()) > _LONGEST_NAME:
+        raise InputError(f"{name} may have {_LONGEST_NAME} characters.")
+    return text or None
 
 
 def _period(store: PostStore, parameters: Parameters) -> tuple[str, Period]:

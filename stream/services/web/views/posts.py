@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,10 +11,10 @@ from aiohttp import web
 from ensemble.classes import display_order
 from ensemble.errors import InputError
 from stream.services.web.calls import Call, Pieces, Route
-from stream.services.web.filters import iso_time, read_filter, whole_number
+from stream.services.web.filters import iso_time, one_of, read_filter, whole_number
 from stream.services.web.service import WebService
 from stream.store.interface import BadCursorError
-from stream.store.posts import PostQuery, StoredPost, text_digest
+from stream.store.posts import PostQuery, StoredPost, given_labels, reach, readable, text_digest
 
 _PAGE, _LARGEST_PAGE = 50, 500
 _MOST_COUNTED = 10_000
@@ -21,17 +22,22 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)
 
 
 def listing(service: WebService, call: Call) -> Pieces:
-    """Matching posts, newest first. Pass `next` as `before` for the following page."""
+    """Matching posts, newest first or by reach. Pass `next` as `before` for the following page."""
     return Pieces(_listing_chunks(service, call), {"Content-Type": "application/json"})
 
 
 def _listing_chunks(service: WebService, call: Call) -> Iterator[bytes]:
     limit = whole_number(call.parameters, "limit", _LARGEST_PAGE) or _PAGE
-    asked = read_filter(service.store, call.parameters)
+    asked = read_filter(service.store, call.parameters, call.person.name)
+    by_reach = one_of(call.parameters, "order", ("newest", "reach")) == "reach"
+    search = partial(
+        service.store.search,
+        asked.query,
+        order="reach" if by_reach else "newest",
+        fold=one_of(call.parameters, "fold", ("0", "1")) == "1",
+    )
     try:
-        found = service.store.search(
-            asked.query, limit, call.parameters.get("before"), _MOST_COUNTED
-        )
+        found = search(limit, call.parameters.get("before"), _MOST_COUNTED)
     except BadCursorError:
         raise InputError("before must be the `next` of an earlier answer.") from None
     encode = msgspec.json.encode
@@ -47,7 +53,7 @@ def _listing_chunks(service: WebService, call: Call) -> Iterator[bytes]:
         limit -= len(found.posts)
         if not (limit and found.cursor):
             break
-        found = service.store.search(asked.query, limit, found.cursor)
+        found = search(limit, found.cursor)
         opening = b"," if found.posts else b""
     yield b'],"next":%b}' % encode(found.cursor)
 
@@ -59,15 +65,34 @@ def find(service: WebService, post_id: str) -> StoredPost:
 
 
 def present(service: WebService, stored: StoredPost) -> dict[str, Any]:
-    """The scored message, with its time on the axis, its correction and the labels on offer."""
-    post = stored.post
+    """The scored message, with its text decoded and what people have made of it.
+
+    `label` stays the model's. `counted_label` is the one that figures and filters go by.
+    """
+    post, correction = stored.post, service.corrections.latest(stored)
+    given = given_labels(post, correction)
+
+    def counted(brand: str | None, label: str) -> dict[str, Any]:
+        return {"counted_label": given.get(brand, label), "corrected": brand in given}
+
     return msgspec.structs.asdict(post) | {
+        **counted(None, post.label),
+        "brands": [
+            msgspec.to_builtins(brand) | counted(brand.name, brand.label) for brand in post.brands
+        ],
+        "text": readable(post.text),
         "url": post.url if _WEB_ADDRESS.fullmatch(post.url or "") else None,
         "effort": post.effort or "fast",
         "time": iso_time(stored.time),
         "text_digest": text_digest(post.text),
-        "correction": service.corrections.latest(stored),
+        "correction": correction,
         "classes": classes_for(service, stored),
+        "handling": stored.handling,
+        "notes": stored.notes,
+        "muted": stored.muted,
+        "themes": stored.themes,
+        "reach": reach(post),
+        "copies": stored.copies,
     }
 
 

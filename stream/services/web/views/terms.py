@@ -9,9 +9,9 @@ from stream.services.web.service import WebService
 
 
 def terms(service: WebService, call: Call) -> dict[str, Any]:
-    """The words that stand out in the matching posts."""
-    query = read_filter(service.store, call.parameters).query
-    return {"terms": standing_out(service.store, query, service.pipeline.brands)}
+    """The words and phrases that stand out in the matching posts."""
+    query = read_filter(service.store, call.parameters, call.person.name).query
+    return standing_out(service.store, query, service.pipeline.brands)._asdict()
 
 
 ROUTES = [Route("GET", "/api/terms", "viewer", terms)]

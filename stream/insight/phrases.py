@@ -1,0 +1,85 @@
+"""The words and short phrases of a post that could say what it is about."""
+
+import re
+from collections.abc import Iterator
+
+Stems = tuple[str, ...]
+"""A phrase with its endings cut, so that "lost bags" and "lost bag" are one."""
+
+_LONGEST = 3
+# Only the group is a word. Whatever else matches, such as a link or a comma, ends a phrase.
+_TOKEN = re.compile(
+    r"https?://\S+|[@&]\w+|\d\w*"
+    r"|(#?[^\W\d_]\w*(?:'\w+)?|[\U0001f300-\U0001f3fa\U0001f400-\U0001faff])|[^\s-]"
+)
+_ENDING = re.compile(r"(?<=\w{3})(?:'s|ing|ed|es|e|(?<!s)s)$")
+_DOUBLED = re.compile(r"(\w)\1$")
+
+_GRAMMAR = """
+    a about above across after again against ago all almost along already also although always am
+    an and another any anybody anyone anything anyway are aren't around as at away back be because
+    been before behind being between both but by can can't cannot cant could couldn't did didn't
+    didnt do does doesn't doesnt doing don't done dont down due during each either else enough even
+    ever every everyone everything few first five for four from had hasn't has have haven't having
+    he he's her here him his how however i i'd i'll i'm i've if im in instead into is isn't it it's
+    its ive just last least less many may me might more most much must my myself never next no
+    nobody none nor not nothing now of off on once one only onto or other our out over own per same
+    second several she she's should shouldn't since so some somebody someone something still such
+    than that that's thats the their them then there there's these they they'll they're they've
+    this those though three through till to too twice two under until up us very via was wasn't we
+    we'll we're we've were weren't what what's when where whether which while who whole why will
+    with within without won't wont would wouldn't yet you you'd you'll you're you've your yours
+"""
+_CHATTER = """
+    actually apparently asked basically bit btw came come coming day days dear dm fyi gave get gets
+    getting give given go goes going gone gonna got guess guy guys hello hey hi hope honestly keep
+    kind know let let's like literally lol look looking looks lot made make makes making maybe mean
+    need needed needs oh ok okay omg people please pls plz pretty probably put quite rather really
+    right rt said say saying says see seems seriously sure take takes taking tell tho thing things
+    think thought time times today told tomorrow tonight took totally tried try trying ur use used
+    using want wanted wants way week well went wow y'all yeah yes yesterday
+"""
+# These repeat the label, and say nothing of the reason.
+_VERDICTS = """
+    amazing angry annoyed annoying appreciate awesome awful bad best better disappointed
+    disappointing disappointment disgrace fail fantastic fine frustrated frustrating glad good great
+    happy hate horrible joke love loved lovely nice pathetic poor ridiculous sad shame suck sucks
+    terrible thank thanks thx unacceptable unhappy upset wonderful worse worst wtf
+"""
+_JOINING = frozenset(_GRAMMAR.split())
+_EMPTY = _JOINING | frozenset((_CHATTER + _VERDICTS).split())
+
+
+def phrases(text: str) -> dict[Stems, str]:
+    """Each word or phrase, as the text spells it. None starts or ends with an empty word.
+
+    >>> list(phrases("Well, they lost my bags. FYI").values())
+    ['lost', 'lost my bags', 'bags']
+    """
+    words = _TOKEN.findall(text.lower().replace("’", "'"))
+    return {stems(phrase): " ".join(phrase) for phrase in _candidates(words)}
+
+
+def stems(words: list[str]) -> Stems:
+    """Joining words are left out, so "lost my bag" is "lost bag" too.
+
+    >>> stems(["cancelled", "the", "flights"]) == stems(["cancel", "flight"])
+    True
+    """
+    cut = (_ENDING.sub("", word.lstrip("#")) for word in words if word not in _JOINING)
+    return tuple(_DOUBLED.sub(r"\1", word) for word in cut)
+
+
+def _candidates(words: list[str]) -> Iterator[list[str]]:
+    for start, first in enumerate(words):
+        if not _says_something(first):
+            continue
+        for end, last in enumerate(words[start : start + _LONGEST], start + 1):
+            if _says_something(last):
+                yield words[start:end]
+            elif last not in _JOINING:
+                break
+
+
+def _says_something(word: str) -> bool:
+    return bool(word) and word not in _EMPTY and not (len(word) == 1 and word.isascii())
