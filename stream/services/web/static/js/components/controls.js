@@ -32,14 +32,15 @@ export function Link({ to, children, ...attributes }) {
  * @param {[string, string][]} props.choices
  * @param {string} props.chosen
  * @param {(value: string) => void} props.onChoose
+ * @param {Children} [props.children] further buttons
  */
-export function Segments({ label, choices, chosen, onChoose }) {
+export function Segments({ label, choices, chosen, onChoose, children }) {
   const buttons = choices.map(
     ([value, text]) => html`
-      <button aria-pressed=${value === chosen} onClick=${() => onChoose(value)}>${text}</button>
+      <button type="button" aria-pressed=${value === chosen} onClick=${() => onChoose(value)}>${text}</button>
     `,
   );
-  return html`<div class="segments" role="group" aria-label=${label}>${buttons}</div>`;
+  return html`<div class="segments" role="group" aria-label=${label}>${buttons}${children}</div>`;
 }
 
 /**

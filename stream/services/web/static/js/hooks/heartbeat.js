@@ -1,7 +1,7 @@
 // The one timer of the page. It asks for the server's status, and paces every live update.
 
 import { ApiError, asApiError, get } from "../api.js";
-import { createContext, html, useLayoutEffect, useState } from "../preact.js";
+import { createContext, html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { useProvided } from "./lifecycle.js";
 import { useSession } from "./session.js";
 
@@ -16,19 +16,30 @@ import { useSession } from "./session.js";
  */
 
 const HEARTBEAT_MS = 2000;
+// A saved change takes a moment to reach the store, so one early beat would not see it.
+const HURRIED_BEATS = 4;
+const HURRIED_MS = 300;
 const STALE_MS = 10_000; // Recent periods move on even when no post arrives.
 
 /** @type {Heartbeat} */
 const SILENCE = { status: null, problem: null, beatAt: 0, changeAt: 0 };
 
-const Context = createContext(/** @type {Heartbeat | null} */ (null));
+const Context = createContext(/** @type {(Heartbeat & {refresh: () => void}) | null} */ (null));
 
+/** Call `refresh` after making a change, so that the page follows it at once. */
 export const useHeartbeat = () => useProvided(Context);
 
 /** @param {{children: Children}} props */
 export function HeartbeatProvider({ children }) {
   const { state, lock } = useSession();
   const [heartbeat, setHeartbeat] = useState(SILENCE);
+  const wake = useRef(() => {});
+  const hurriedBeats = useRef(0);
+
+  function refresh() {
+    hurriedBeats.current = HURRIED_BEATS;
+    wake.current();
+  }
 
   useLayoutEffect(() => {
     if (state !== "open") return;
@@ -49,7 +60,10 @@ export function HeartbeatProvider({ children }) {
       while (!stopped) {
         // A tab in the background loads once, so that it is ready when it is first looked at.
         if (!connected || !document.hidden) await beat().catch(reportError);
-        await new Promise((resolve) => setTimeout(resolve, HEARTBEAT_MS));
+        await new Promise((resolve) => {
+          wake.current = () => resolve(null);
+          setTimeout(resolve, hurriedBeats.current-- > 0 ? HURRIED_MS : HEARTBEAT_MS);
+        });
       }
     }
 
@@ -59,7 +73,7 @@ export function HeartbeatProvider({ children }) {
     };
   }, [state, lock]);
 
-  return html`<${Context.Provider} value=${heartbeat}>${children}<//>`;
+  return html`<${Context.Provider} value=${{ ...heartbeat, refresh }}>${children}<//>`;
 }
 
 /** @type {(last: Heartbeat, status: Status) => Heartbeat} */
