@@ -72,7 +72,7 @@ class CompactedTopic(Generic[S]):
         self._has_changed = False
         self._admin = new_admin(settings)
         self._consumer = new_consumer(settings, fetch_max_wait_ms=50)
-        self._closing = threading.Event()
+        self._closing, self._woken = threading.Event(), threading.Event()
         self._thread: threading.Thread | None = None
 
     def catch_up(self) -> S:
@@ -122,12 +122,17 @@ class CompactedTopic(Generic[S]):
         )
         self._thread.start()
 
+    def wake(self) -> None:
+        """Have `follow` look now, as after a write that somebody is waiting to see."""
+        self._woken.set()
+
     @property
     def is_following(self) -> bool:
         return bool(self._thread and self._thread.is_alive())
 
     def close(self) -> None:
         self._closing.set()
+        self.wake()
         if self._thread:
             self._thread.join(timeout=2)  # It disconnects as it ends.
         else:
@@ -135,7 +140,11 @@ class CompactedTopic(Generic[S]):
 
     def _follow(self, on_change: Callable[[S], None]) -> None:
         failing = False
-        while not self._closing.wait(_RETRY_SECONDS if failing else _FOLLOW_SECONDS):
+        while True:
+            self._woken.wait(_RETRY_SECONDS if failing else _FOLLOW_SECONDS)
+            self._woken.clear()
+            if self._closing.is_set():
+                break
             try:
                 self.catch_up()
                 if self._has_changed:

@@ -71,6 +71,8 @@ class TopicTable:
                 raise ServiceError(self.refusal or "Still starting up. Try again in a moment.")
             changes = decide(self.rows)
             self._writer.write(self._topic, changes)
+            if self._reader:
+                self._reader.wake()
             with self._changed:
                 # Another process may have overwritten them since, so this wait has an end.
                 self._changed.wait_for(
