@@ -23,7 +23,9 @@ from stream.services.web.identity import Identities
 from stream.services.web.people import People
 from stream.services.web.reservations import Reservations
 from stream.settings import Settings
+from stream.settings.brands import Brand
 from stream.store.interface import PostStore
+from stream.watch.brands import Brands
 from stream.watch.in_force import BrandFollower
 from stream.watch.topic import WatchTopic
 
@@ -127,6 +129,7 @@ class WebService:
                 brands = self.pipeline.brands
                 explain_post(follower.model, brands, " ".join(["warm up", *brands.names[:1]]))
                 self.follower = follower
+                Brands([Brand(name="warm", query="warm AND up*")])  # For a new desk's first brand.
             except ServiceError as error:
                 # At the start, anything but an absent broker is a setting to put right.
                 if not connected and not isinstance(error, BrokerAbsentError):
