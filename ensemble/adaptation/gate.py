@@ -50,6 +50,8 @@ class Decision(msgspec.Struct, kw_only=True):
     baseline_log_loss: float
     champion_macro_f1: float
     challenger_macro_f1: float
+    champion_accuracy: float
+    challenger_accuracy: float
     p_champion: float
     p_baseline: float
     contradiction: str | None = None
@@ -194,12 +196,12 @@ def _judge(
     targets, classes = judges.targets, len(judges.classes)
     base = challenger.base or challenger
 
-    def measure(model: Model) -> tuple[np.ndarray, float]:
+    def measure(model: Model) -> tuple[np.ndarray, dict[str, float]]:
         probabilities = _predict(model, judges, base)
-        f1 = label_scores(targets, model.decide(probabilities), classes)["macro_f1"]
-        return log_losses(probabilities, targets), f1
+        scores = label_scores(targets, model.decide(probabilities), classes)
+        return log_losses(probabilities, targets), scores
 
-    (old_losses, old_f1), (new_losses, new_f1) = measure(champion), measure(challenger)
+    (old_losses, old), (new_losses, new) = measure(champion), measure(challenger)
     counts = np.bincount(training.targets[training.sampled], minlength=classes) + 1
     baseline_losses = -np.log(counts / counts.sum())[targets]
     p_champion = paired_bootstrap(old_losses - new_losses, seed)
@@ -207,7 +209,7 @@ def _judge(
     objections = [
         (p_baseline >= SIGNIFICANCE, _NO_BETTER_THAN_GUESSING),
         (p_champion >= SIGNIFICANCE, "Its log loss is not clearly below the current model's."),
-        (new_f1 < old_f1, "Its macro F1 is below the current model's."),
+        (new["macro_f1"] < old["macro_f1"], "Its macro F1 is below the current model's."),
     ]
     refusal = " ".join(reason for applies, reason in objections if applies)
     return Decision(
@@ -220,8 +222,10 @@ def _judge(
         champion_log_loss=float(old_losses.mean()),
         challenger_log_loss=float(new_losses.mean()),
         baseline_log_loss=float(baseline_losses.mean()),
-        champion_macro_f1=old_f1,
-        challenger_macro_f1=new_f1,
+        champion_macro_f1=old["macro_f1"],
+        challenger_macro_f1=new["macro_f1"],
+        champion_accuracy=old["accuracy"],
+        challenger_accuracy=new["accuracy"],
         p_champion=p_champion,
         p_baseline=p_baseline,
     )

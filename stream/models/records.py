@@ -119,6 +119,7 @@ class GateDecision(Versioned, kw_only=True, frozen=True):
 
     `new_starter` names the challenger's base, where the champion rests on a retired starter.
     One that is `held_back` won on labels that contradict the champion, and is not `promoted`.
+    For a refit, `withdrawn` counts the champion's labels that were taken back or corrected.
     """
 
     at: str
@@ -130,6 +131,7 @@ class GateDecision(Versioned, kw_only=True, frozen=True):
     figures: dict[str, Any]
     new_starter: str | None = None
     held_back: bool = False
+    withdrawn: int = 0
 
 
 class Attempt(Versioned, kw_only=True, frozen=True):
@@ -152,6 +154,10 @@ class TrainerStatus(Versioned, kw_only=True, frozen=True):
     `fitting`, `waiting` (the gate needs other labels) or `failed`; `detail` says so in a sentence.
     `held_back` is a version that waits for `accept`, and `outdated` the current one, if it has
     learnt labels that were since withdrawn. `warning` explains either.
+
+    Live accuracy is that of `live_model`. `invented_labels` are those of the demo's posts.
+    Whatever the state, the gate cannot judge without `random_needed` more random picks, nor fit
+    without more labels of the `scarce_classes`. Released trainers wrote none of these four.
     """
 
     at: str
@@ -169,6 +175,10 @@ class TrainerStatus(Versioned, kw_only=True, frozen=True):
     held_back: str | None = None
     outdated: str | None = None
     warning: str = ""
+    live_model: str | None = None
+    invented_labels: int = 0
+    random_needed: int | None = None
+    scarce_classes: tuple[str, ...] = ()
 
     def is_stale(self) -> bool:
         """Whether the trainer has missed enough heartbeats to be thought gone."""

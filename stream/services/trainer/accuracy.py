@@ -5,8 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ensemble.adaptation.gate import FEWEST_NEW_SAMPLED
 from ensemble.encoder.reuse import VectorStore, reusing_vectors
+from ensemble.text import analyser
 from stream.pipeline.examples import LabelledTexts
+from stream.settings.trainer import TrainerSettings
 
 if TYPE_CHECKING:
     from ensemble import Model
@@ -15,14 +18,24 @@ Hits = dict[int, bool]
 """Whether each label was predicted, by its fingerprint, oldest first."""
 
 
+def judged_at_once(settings: TrainerSettings) -> int:
+    """However short the live window, enough labels to tell whether the gate has what it needs."""
+    return max(settings.live_window, 10 * FEWEST_NEW_SAMPLED)
+
+
 class LiveAccuracy:
-    """The share of the latest `sample` labels that the ensemble, and each member, got right."""
+    """The share of the latest `sample` labels that one model, and each of its members, got right.
+
+    Attributes:
+        version: that model's. Judging another one starts the count afresh.
+    """
 
     def __init__(self, size: int, vectors: VectorStore) -> None:
         self._size, self._vectors = size, vectors
         self._ensemble: Hits = {}
         self._members: dict[str, Hits] = {}
-        self._version = ""
+        self._texts: dict[int, int] = {}  # Each label's text, as the gate tells texts apart.
+        self.version = ""
 
     def __len__(self) -> int:
         return len(self._ensemble)
@@ -34,21 +47,27 @@ class LiveAccuracy:
 
     @property
     def members(self) -> dict[str, float]:
-        """For each member of the model in use, since it came into use."""
+        """For each member of the model."""
         return {name: _share(hits) for name, hits in self._members.items() if hits}
+
+    @property
+    def random_needed(self) -> int:
+        """How many more random picks the gate needs before it can judge a challenger."""
+        return max(0, FEWEST_NEW_SAMPLED - len(set(self._texts.values())))
 
     def judge(
         self, model: "Model", examples: LabelledTexts, fingerprints: Mapping[str, int]
     ) -> None:
         """Score the examples that are a fair test of the model. `fingerprints` is by post id."""
-        if model.version != self._version:
-            # A member of the same name in another model is another classifier.
-            self._version, self._members = model.version, {}
+        if model.version != self.version:
+            self.version, self._ensemble, self._members, self._texts = model.version, {}, {}, {}
         rows = fair_rows(model, examples)
         if not rows:
             return
         texts, truth = [examples.texts[at] for at in rows], np.take(examples.labels, rows)
         keys = [fingerprints[examples.ids[at]] for at in rows]
+        groups = analyser.fingerprints(model.scorer.analyser.analyse(texts)).tolist()
+        self._texts.update(zip(keys, groups, strict=True))
         with reusing_vectors(self._vectors):
             predicted, by_member = model.predict(texts), model.member_probabilities(texts)
         self._add(self._ensemble, keys, predicted == truth)
@@ -58,7 +77,7 @@ class LiveAccuracy:
 
     def keep_only(self, fingerprints: Collection[int]) -> None:
         """Forget the other labels: they were withdrawn, corrected or pushed out."""
-        for hits in (self._ensemble, *self._members.values()):
+        for hits in (self._texts, self._ensemble, *self._members.values()):
             for key in [key for key in hits if key not in fingerprints]:
                 del hits[key]
 

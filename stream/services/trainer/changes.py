@@ -4,10 +4,12 @@ Compaction removes a withdrawal along with its label. So withdrawals are found b
 standing labels with what the `models` topic says of an earlier fit, and not by counting nulls.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterable
 
 import numpy as np
 
+from ensemble.adaptation.refit import FEWEST_OF_A_CLASS
 from stream.models.records import Attempt, LearntLabels
 from stream.services.trainer.intake import LabelIntake
 from stream.services.trainer.window import LabelEntry, LabelWindow
@@ -31,6 +33,8 @@ class LabelSnapshot:
         self._first_offsets, self._offsets = intake.first_offsets, intake.label_offsets
         self._standing = intake.index.standing()
         self.window = LabelWindow(self._standing, classes, settings.window)
+        counts = Counter(name for entry in self.window.entries for name in entry.classes or ())
+        self.scarce_classes = tuple(name for name in classes if counts[name] < FEWEST_OF_A_CLASS)
 
     def attempt(self, base: str) -> Attempt:
         """The record that the gate has judged these labels."""
@@ -97,6 +101,12 @@ class LabelSnapshot:
         recorded = _recorded(learnt) if learnt else set()
         untried = (each for each in self.window.entries if not attempt or _is_after(each, attempt))
         return sum(fingerprint not in recorded for fingerprint in _short(untried))
+
+    def unlearnt_samples(self, learnt: LearntLabels | None) -> list[LabelEntry]:
+        """The window's random picks that a model was not fitted on, oldest first."""
+        recorded = _recorded(learnt) if learnt else set()
+        samples = (entry for entry in self.window.entries if entry.sampled)
+        return [entry for entry in samples if entry.fingerprint & _LOW_BITS not in recorded]
 
     def _is_many(self, gone: int, of: int) -> bool:
         return gone > 0 and gone >= min(self._settings.min_labels, of / _MANY_ONE_IN)

@@ -9,6 +9,7 @@ from stream.inputs.payloads import RejectedRecord, parse_label
 from stream.kafka.records import Record, RecordBatch, derived_id
 from stream.messages import Labeled
 from stream.recent_ids import RecentIds
+from stream.services.trainer.accuracy import judged_at_once
 from stream.services.trainer.label_topic import LabelTopic
 from stream.services.trainer.metrics import UNKNOWN_LABEL, TrainerMetrics
 from stream.services.trainer.window import (
@@ -43,7 +44,7 @@ class LabelIntake:
         self._settings, self._topic, self._metrics = settings, topic, metrics
         self._deleted = RecentIds(settings.remembered_ids)
         self._to_erase: set[RecordKey] = set()
-        self._unjudged: deque[tuple[int, Labeled]] = deque(maxlen=settings.live_window)
+        self._unjudged: deque[tuple[int, Labeled]] = deque(maxlen=judged_at_once(settings))
         self.topic_id = topic.identify()
         self.index = LabelIndex()
         self.next_offsets: dict[tuple[str, int], int] = {}

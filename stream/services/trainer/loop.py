@@ -19,15 +19,15 @@ from stream.models import records
 from stream.models.serving import Serving
 from stream.models.store import ModelStore
 from stream.pipeline import Pipeline
-from stream.pipeline.examples import training_examples
-from stream.services.trainer.accuracy import LiveAccuracy
 from stream.services.trainer.intake import LabelIntake
+from stream.services.trainer.judging import LiveJudge
 from stream.services.trainer.label_topic import LabelTopic
 from stream.services.trainer.metrics import TrainerMetrics
 from stream.services.trainer.retraining import Retrainer
-from stream.services.trainer.window import LabelWindow
 from stream.settings import Settings
 from stream.store.vector_cache import temporary_vectors
+from stream.watch.in_force import BrandFollower
+from stream.watch.topic import WatchTopic
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,11 @@ class TrainerLoop:
         self.batches: queue.Queue[RecordBatch] = queue.Queue(2)
         self.stopping = threading.Event()
         self._settings, self._metrics, self._losses = settings, metrics, losses
-        self._pipeline = Pipeline.from_settings(settings)
+        # Training has to mask the same names as scoring, so it follows the page's brands too.
+        self._watch = WatchTopic(settings.kafka)
+        brands = BrandFollower(settings.brands, self._watch)
+        self._pipeline = Pipeline(brands.now.compiled)
+        brands.listen(lambda now: setattr(self._pipeline, "brands", now.compiled))
         self._intake: LabelIntake | None = None
         self._retrainer: Retrainer | None = None
         self._batch: RecordBatch | None = None
@@ -71,7 +75,6 @@ class TrainerLoop:
         self._next_tick = self._spans_checked = self._last_assigned = 0.0
         self._status_written = -math.inf
         self._dead_letters_reported = 0
-        self._judged_window: LabelWindow | None = None
         self._trimmed_at: object = None
 
     def not_ready(self, membership: GroupMembership) -> str | None:
@@ -84,11 +87,13 @@ class TrainerLoop:
     def run(self, membership: GroupMembership) -> None:
         """Work until `stopping` is set, waiting for a broker that goes away."""
         with ExitStack() as stack:
+            self._watch.start()
+            stack.callback(self._watch.close)
             self._store = stack.enter_context(ModelStore(self._settings.kafka))
             self._topic = stack.enter_context(LabelTopic(self._settings.kafka))
             trainer = self._settings.trainer
             self._vectors = stack.enter_context(temporary_vectors(trainer.window))
-            self._accuracy = LiveAccuracy(trainer.live_window, self._vectors)
+            self._judge = LiveJudge(trainer, self._pipeline, self._vectors)
             self._serving = Serving(self._store, self._settings.scorer.usual_effort)
             stack.callback(self._forget_labels)
             worked = time.monotonic()
@@ -129,7 +134,7 @@ class TrainerLoop:
             intake.take(self._batch, self._serving.model.classes_.tolist())
             self._batch = None
         if membership.assignment and time.monotonic() >= self._next_tick:
-            if not self._is_caught_up(intake):
+            if not (self._is_caught_up(intake) and self._watch.loaded.is_set()):
                 return
             self._tick(intake)
             self._next_tick = time.monotonic() + _TICK_SECONDS
@@ -158,7 +163,7 @@ class TrainerLoop:
         """The next batches begin at the topics' start, since a rebalance comes before them."""
         if self._retrainer:
             self._retrainer.cancel()
-        self._intake = self._retrainer = self._rebalances = self._judged_window = None
+        self._intake = self._retrainer = self._rebalances = None
         self._metrics.status = self._metrics.decision = None
         self._caught_up = False
 
@@ -193,23 +198,16 @@ class TrainerLoop:
             self._vectors,
         )
         retrainer.step()
-        self._judge(intake, retrainer.snapshot.window)
+        model = self._serving.model
+        manifest = self._store.catalog.manifests.get(model.version)
+        self._judge.update(model, manifest.labels if manifest else None, intake, retrainer.snapshot)
         self._report(intake, retrainer)
         if (stage := (self._serving.name, retrainer.state)) != self._trimmed_at:
             self._trimmed_at = stage
             _trim_heap()
 
-    def _judge(self, intake: LabelIntake, window: LabelWindow) -> None:
-        if window is not self._judged_window:
-            self._judged_window = window
-            standing = {entry.fingerprint for entry in window.entries}
-            labels = {key: label for key, label in intake.unjudged().items() if key in standing}
-            self._accuracy.keep_only(standing)
-            examples = training_examples(labels.values(), self._pipeline.brands)
-            by_post = {label.id: key for key, label in labels.items()}
-            self._accuracy.judge(self._serving.model, examples, by_post)
-
     def _report(self, intake: LabelIntake, retrainer: Retrainer) -> None:
+        accuracy = self._judge.accuracy
         status = records.TrainerStatus(
             at=records.time_in(),
             state=retrainer.state,
@@ -218,14 +216,18 @@ class TrainerLoop:
             new_labels=retrainer.new_labels,
             labels_needed=retrainer.labels_needed,
             next_fit_at=retrainer.next_fit_at,
-            live_labels=len(self._accuracy),
-            live_accuracy=self._accuracy.ensemble,
-            member_accuracy=self._accuracy.members,
+            live_labels=len(accuracy),
+            live_accuracy=accuracy.ensemble,
+            member_accuracy=accuracy.members,
             checked=dict(intake.checked),
             topic=intake.topic_id,
             held_back=retrainer.held_back,
             outdated=retrainer.outdated,
             warning=retrainer.warning,
+            live_model=accuracy.version or None,
+            invented_labels=retrainer.snapshot.window.invented,
+            random_needed=accuracy.random_needed if retrainer.needs_new_labels else 0,
+            scarce_classes=retrainer.snapshot.scarce_classes,
         )
         if self._is_worth_writing(status) or self._dead_letters_reported != intake.dead_letters:
             self._store.write({records.STATUS: status})
@@ -238,7 +240,7 @@ class TrainerLoop:
     def _is_worth_writing(self, status: records.TrainerStatus) -> bool:
         """Every scorer reads the whole topic as it starts, so mere counts are written seldom."""
         last, age = self._store.catalog.status, time.monotonic() - self._status_written
-        urgent = ("state", "topic", "held_back", "outdated")
+        urgent = ("state", "topic", "held_back", "outdated", "live_model")
         return (
             not last
             or any(getattr(last, name) != getattr(status, name) for name in urgent)

@@ -67,10 +67,13 @@ class Retrainer:
         self._schedule(max(0, self._settings.every - elapsed))
 
     @property
+    def needs_new_labels(self) -> bool:
+        """A refit, and a move to a new starter, make do with the old ones."""
+        return not (self.outdated or (self.snapshot.window and self._is_move_untried()))
+
+    @property
     def labels_needed(self) -> int:
-        if self.outdated or (self.snapshot.window and self._is_move_untried()):
-            return 0
-        return max(0, self._settings.min_labels - self.new_labels)
+        return max(0, self._settings.min_labels - self.new_labels) if self.needs_new_labels else 0
 
     @property
     def held_back(self) -> str | None:

@@ -93,7 +93,8 @@ class Round:
                 figures={"trained_on": 0, "judged_on": 0},
             )
         result = "" if winner else " Its base takes its place."
-        return replace(decision, reason=f"{cause} {decision.reason}{result}"), winner
+        reason = f"{cause} {decision.reason}{result}"
+        return replace(decision, reason=reason, withdrawn=self.withdrawn), winner
 
     def _announce(self, store: ModelStore, decision: GateDecision) -> str:
         if decision.held_back:

@@ -25,6 +25,7 @@ from ensemble.encoder.pieces import tidy
 from stream.messages import Labeled
 from stream.settings.trainer import TrainerSettings
 
+_DEMO_SOURCES = "model-written"
 # A window of very long posts must not take more memory than the count suggests.
 MAX_CHARACTERS = 100_000_000
 # Some copies are kept, since a text that is common among the labels is common among the posts too.
@@ -59,6 +60,8 @@ class LabelEntry(msgspec.Struct, gc=False):
     fingerprint: int = 0
     text_hash: int = 0
     characters: int = 0
+    sampled: bool = False
+    invented: bool = False
 
 
 def entry_for(label: Labeled, partition: int, offset: int, timestamp: int = 0) -> LabelEntry:
@@ -75,6 +78,8 @@ def entry_for(label: Labeled, partition: int, offset: int, timestamp: int = 0) -
         fingerprint=_hash(msgspec.json.encode(content)),
         text_hash=_hash(" ".join(tidy(label.text).casefold().split()).encode()),
         characters=len(label.text),
+        sampled=label.origin == "sample",
+        invented=(label.source or "").startswith(_DEMO_SOURCES),
     )
 
 
@@ -136,6 +141,7 @@ class LabelWindow:
     Attributes:
         entries: oldest first.
         left_out: how many standing labels are not in it, by reason.
+        invented: how many are labels of the demo's posts.
         digest: equal for equal sets of labels, whatever their order and offsets.
     """
 
@@ -160,6 +166,7 @@ class LabelWindow:
                 self.entries.append(entry)
         self.entries.reverse()
         self.digest = f"{digest:016x}"
+        self.invented = sum(entry.invented for entry in self.entries)
 
     def __len__(self) -> int:
         return len(self.entries)

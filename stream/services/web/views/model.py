@@ -17,7 +17,6 @@ def model(service: WebService, call: Call) -> dict[str, Any]:
     return {
         "serving": serving.describe(),
         "is_starter": serving.version not in catalog.manifests,
-        "held": catalog.hold is not None,
         "versions": [
             {
                 "version": manifest.version,
@@ -34,9 +33,19 @@ def model(service: WebService, call: Call) -> dict[str, Any]:
 
 
 def trainer(service: WebService, call: Call) -> dict[str, Any]:
-    """Null until a trainer has run. `running` is false once it has stopped reporting."""
-    status = service.models().catalog.status
-    return {"trainer": status and _public(status) | {"running": not status.is_stale()}}
+    """`trainer` is null until one has run, and `running` false once it has stopped reporting."""
+    follower = service.models()
+    catalog, status = follower.catalog, follower.catalog.status
+    if status and status.live_model not in (None, follower.model.version):
+        # The trainer has stopped, or has not yet seen the model that serves now.
+        status = msgspec.structs.replace(
+            status, live_labels=0, live_accuracy=None, member_accuracy={}
+        )
+    return {
+        "trainer": status and _public(status) | {"running": not status.is_stale()},
+        "held": catalog.hold is not None,
+        "last_decision": _public(catalog.decisions[-1]) if catalog.decisions else None,
+    }
 
 
 def _public(record: msgspec.Struct) -> dict[str, Any]:
