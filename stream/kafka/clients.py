@@ -3,6 +3,7 @@
 Call `ensure_topics` before making a client: it explains a failed login.
 """
 
+import logging
 import ssl
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -17,12 +18,24 @@ from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.settings.kafka import KafkaSettings, TlsSettings
 
+log = logging.getLogger(__name__)
+
 Headers = Sequence[tuple[str, bytes]]
 
 MAX_REQUEST_BYTES = 16 * 2**20
 """Above any topic's usual limit, so that the broker decides what is too large."""
 
 _DATA_CLIENT: dict[str, Any] = {"allow_auto_create_topics": False, "metrics_enabled": False}
+
+_LONGEST_WAIT_FOR_A_TURN = 10
+_UNSENT = (
+    "Polarity cannot reach its data service, so this attempt changed nothing. "
+    "Try again in a moment, and tell whoever runs Polarity if it lasts."
+)
+_UNCONFIRMED = (
+    "Polarity's data service did not answer in time, so this change may or may not have gone "
+    "through. Check in a moment, and tell whoever runs Polarity if it lasts."
+)
 
 T = TypeVar("T")
 
@@ -182,10 +195,23 @@ class BlockingWriter:
             self.close()
 
 
+@contextmanager
+def in_turn(lock: threading.Lock) -> Iterator[None]:
+    """Hold a lock around an `ImpatientWriter`, without queueing for ever behind a stuck write."""
+    if not lock.acquire(timeout=_LONGEST_WAIT_FOR_A_TURN):
+        raise ServiceError(_UNSENT)
+    try:
+        yield
+    finally:
+        lock.release()
+
+
 class ImpatientWriter:
     """For changes that somebody is waiting on: an absent broker is reported within seconds.
 
-    Any thread may write. It connects when first needed, and again after a failure.
+    Any thread may write. It connects when first needed, and again after a failure. Its errors are
+    for the page's users, and say whether the change may have arrived. The client's own words go to
+    the log.
     """
 
     _OPTIONS = {
@@ -203,20 +229,36 @@ class ImpatientWriter:
 
     def write(self, topic: str, records: Mapping[str, bytes | None]) -> None:
         """Returns once Kafka has confirmed each value under its key."""
-        with self._one_at_a_time:
+        with in_turn(self._one_at_a_time):
+            outcome = _UNSENT
             try:
                 self._writer = self._writer or BlockingWriter(self._settings, **self._OPTIONS)
                 for key, value in records.items():
                     self._writer.send(topic, key.encode(), value)
+                    outcome = _UNCONFIRMED
                 self._writer.flush()
-            except ServiceError:
+            except ServiceError as error:
                 self.close()
-                raise
+                log.warning("%s", error)
+                cause = error.__cause__
+                raise ServiceError(_refused(topic, cause) or outcome) from cause
 
     def close(self) -> None:
         writer, self._writer = self._writer, None
         if writer:
             writer.close()
+
+
+def _refused(topic: str, cause: BaseException | None) -> str | None:
+    """What to tell the page's user, if the broker answered and said no."""
+    name = type(cause).__name__
+    if "Authorization" in name:
+        remedy = f"to allow it to write to {topic}"
+    elif "TooLarge" in name:
+        remedy = f"to raise max.message.bytes of {topic}"
+    else:
+        return None
+    return f"The data service refused this change. Ask whoever runs Polarity {remedy}."
 
 
 def _connect(client: Callable[..., T], settings: KafkaSettings, options: dict[str, Any]) -> T:
