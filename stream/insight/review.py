@@ -1,7 +1,8 @@
 """Choosing posts for people to label."""
 
 import random
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Literal
 
@@ -9,68 +10,80 @@ import msgspec
 import numpy as np
 
 from stream.inputs.query_fields import fields_of
+from stream.messages import Draw
 from stream.store.interface import PostStore
-from stream.store.posts import PostQuery, StoredPost
+from stream.store.posts import Correction, PostQuery, StoredPost
 from stream.watch.brands import Brands
 
 if TYPE_CHECKING:
     from ensemble import Model
 
-_CANDIDATES = 400
+_CANDIDATES_FOR_EACH, _MOST_CANDIDATES = 40, 200
 _CHARACTERS_READ = 2000
-# About half a second of an encoder's work.
-_CHARACTERS_ENCODED = 20_000
 
 Reason = Literal["random", "disagreement", "unsure"]
+Pick = tuple[StoredPost, Reason]
 
 
-def review_queue(
-    store: PostStore,
-    query: PostQuery,
-    is_labelled: Callable[[StoredPost], object],
-    model: "Model",
-    brands: Brands,
-    size: int,
-) -> list[tuple[StoredPost, Reason]]:
-    """Unlabelled posts of the query's period and brand. Any other filter would bias the sample."""
-    chance = random.Random()
-    drawn = store.sample(PostQuery(query.start, query.end, query.brand), chance)
-    candidates = islice((each for each in drawn if not is_labelled(each)), _CANDIDATES)
-    # Hundreds of long posts would fill the memory, so only the picks are held whole.
-    picks = choose([_shortened(each) for each in candidates], model, brands, size, chance)
-    return [(whole, reason) for each, reason in picks if (whole := store.get(each.post.id))]
+def draw_for(store: PostStore, query: PostQuery) -> Draw:
+    """The query's brand and period, up to now. Any other filter would bias the sample."""
+    _, latest = store.summary().extent or (0, 0)
+    return Draw(query.start, min(query.end, max(latest, int(time.time())) + 1), query.brand)
 
 
-def _shortened(stored: StoredPost) -> StoredPost:
-    text = stored.post.text[:_CHARACTERS_READ]
-    return stored._replace(post=msgspec.structs.replace(stored.post, text=text))
+def lacks_label(correction: Correction | None, brand: str | None) -> bool:
+    """Whether nobody has said yet what the post counts as, for that brand or as a whole."""
+    if correction is None:
+        return True
+    return correction.guessed and all(given.name != brand for given in correction.brands)
 
 
-def choose(
-    candidates: list[StoredPost], model: "Model", brands: Brands, size: int, chance: random.Random
-) -> list[tuple[StoredPost, Reason]]:
-    """Random picks, taking turns with the posts that split the members most."""
+def shuffled(
+    store: PostStore, draw: Draw, is_free: Callable[[StoredPost], bool]
+) -> Iterator[StoredPost]:
+    """The free posts of a draw, each as likely as any other to come next."""
+    query = PostQuery(draw.start, draw.end, draw.brand)
+    return filter(is_free, store.sample(query, random.Random()))
+
+
+def random_picks(posts: Iterator[StoredPost], size: int) -> list[Pick]:
+    """The first of `shuffled` posts."""
+    return [(each, "random") for each in islice(posts, size)]
+
+
+def mixed_picks(
+    posts: Iterator[StoredPost], model: "Model", brands: Brands, size: int
+) -> list[Pick]:
+    """Random picks of `shuffled` posts, taking turns with those that split the members most.
+
+    The text of a long contested post is cut short.
+    """
     # Random picks measure models, so they are drawn before any model filters the candidates.
-    shuffled = chance.sample(candidates, len(candidates))
-    count = (min(size, len(shuffled)) + 1) // 2
-    fair, rest = shuffled[:count], shuffled[count:]
-    drawn: list[tuple[StoredPost, Reason]] = [(each, "random") for each in fair]
-    turns = zip_longest(drawn, _contested(rest, model, brands, size - count))
+    first = list(islice(posts, size))
+    count = (len(first) + 1) // 2
+    wanted = len(first) - count
+    others = islice(posts, min(_CANDIDATES_FOR_EACH * wanted, _MOST_CANDIDATES))
+    candidates = [*_shortened(first[count:]), *_shortened(others)]
+    # An encoder would take a hundred times as long to find much the same posts.
+    contested = _contested(candidates, model.at("fast"), brands, wanted)
+    turns = zip_longest(random_picks(iter(first), count), contested)
     return [pick for turn in turns for pick in turn if pick]
+
+
+def _shortened(posts: Iterable[StoredPost]) -> Iterator[StoredPost]:
+    """Hundreds of long posts would fill the memory."""
+    for stored in posts:
+        text = stored.post.text[:_CHARACTERS_READ]
+        yield stored._replace(post=msgspec.structs.replace(stored.post, text=text))
 
 
 def _contested(
     candidates: list[StoredPost], model: "Model", brands: Brands, size: int
-) -> list[tuple[StoredPost, Reason]]:
+) -> list[Pick]:
     """Ranked by the weight of the outvoted members, then by low confidence. Copies count once."""
     distinct = list({each.post.text: each for each in candidates}.values())
     if not distinct:
         return []
-    if model.effort == "full" and model.encoders:
-        # There is time to read only some, and members mostly differ where the model is unsure.
-        distinct.sort(key=lambda each: each.post.confidence)
-        read = np.cumsum([len(each.post.text) for each in distinct])
-        del distinct[max(size, int(read.searchsorted(_CHARACTERS_ENCODED))) :]
     posts = [each.post for each in distinct]
     texts = brands.find([post.text for post in posts], map(fields_of, posts)).masked()
     votes = np.zeros((len(distinct), len(model.classes_)))

@@ -58,3 +58,11 @@ def test_order_is_kept_over_many_posts(brands):
     examples = training_examples(posts, brands)
     assert examples.texts == [f"@brand {n}" for n in range(4500)]
     assert examples.ids == [str(n) for n in range(4500)]
+
+
+def test_the_models_own_guess_is_never_learnt(brands):
+    text, given = "Rivalco is awful, but Acme is great", [BrandLabel("Acme", "positive")]
+    post = Labeled("1", text, label="neutral", origin="targeted", brands=given, guessed=True)
+    examples = training_examples([post], brands)
+    assert (examples.texts, examples.labels) == ([clauses_of(brands, text)["Acme"]], ["positive"])
+    assert [label for _, label in examples.towards] == ["positive"]

@@ -2,21 +2,38 @@
 
 import threading
 import time
-from collections.abc import Callable
-from typing import Literal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
+from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter
 
 from stream.errors import ServiceError
-from stream.kafka.clients import ImpatientWriter
+from stream.kafka.clients import ImpatientWriter, in_turn
 from stream.kafka.topics import Topics
 from stream.messages import BrandLabel, Draw, Labeled, Scored
 from stream.settings.kafka import KafkaSettings
 from stream.store.posts import Correction, StoredPost, text_digest
 
+_UNDOABLE_CHANGES = 10_000
 
-class LabelChange(msgspec.Struct, forbid_unknown_fields=True):
+ChangeName = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
+
+
+class _Change(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    replaces: Correction | msgspec.UnsetType | None = msgspec.UNSET
+    """The labels that the person saw. If the post has others by now, nothing is written."""
+    change: ChangeName | None = None
+    """The caller's own name for this change, by which it can be sent again or undone."""
+
+
+class Withdrawal(_Change):
+    """Takes back all of a post's labels."""
+
+
+class LabelChange(_Change):
     """A label for a post, or for one brand in it. Only a random pick is a `sample`."""
 
     id: str
@@ -53,6 +70,15 @@ def merged(post: Scored, earlier: Correction | None, change: LabelChange, by: st
     return Correction(label, "targeted", given, by)
 
 
+class _Step(NamedTuple):
+    """What one change did to the labels of one text."""
+
+    post_id: str
+    digest: str
+    before: Correction | None
+    after: Correction | None
+
+
 class CorrectionWriter:
     """Writes labels, and remembers each until the indexer has brought it back to the store."""
 
@@ -73,6 +99,7 @@ class CorrectionWriter:
         self._settings = settings
         self._read_through = read_through
         self._unstored: dict[str, tuple[float, str, Correction | None]] = {}
+        self._steps: dict[tuple[str, str], _Step] = {}
         self._writer = ImpatientWriter(settings)
         self._one_at_a_time = threading.Lock()
 
@@ -86,27 +113,57 @@ class CorrectionWriter:
         return stored.correction
 
     def save(
-        self, find: Callable[[], StoredPost], change: LabelChange | None, by: str
+        self, find: Callable[[], StoredPost], change: LabelChange | Withdrawal, by: str
     ) -> Correction | None:
-        """Apply a change, or with None withdraw the label. Returns once Kafka has it."""
-        with self._one_at_a_time:
-            read_through = self._read_through()
-            if read_through is None:
-                raise ServiceError("The page has not read the earlier labels from Kafka yet.")
+        """Apply a change, and return the post's labels once Kafka has them."""
+        with self._turn():
             stored = find()
-            correction = merged(stored.post, self.latest(stored), change, by) if change else None
-            self._write(stored.post, correction)
-            if correction:
-                self._saved.labels(correction.origin).inc()
-            self._unstored = {
-                post_id: entry
-                for post_id, entry in self._unstored.items()
-                if entry[0] + 60 > read_through
-            } | {stored.post.id: (time.time(), text_digest(stored.post.text), correction)}
-            return correction
+            post, present = stored.post, self.latest(stored)
+            step = self._step(post, by, change.change)
+            if not (step and present in (step.before, step.after)):
+                after = (
+                    merged(post, present, change, by) if isinstance(change, LabelChange) else None
+                )
+                if change.replaces not in (msgspec.UNSET, present) and after != present:
+                    raise _overtaken(present, "Choose again if yours should replace it.")
+                step = _Step(post.id, text_digest(post.text), present, after)
+            if change.change:
+                # Before the write, which may arrive even though it is never confirmed.
+                self._steps[by, change.change] = step
+                if len(self._steps) > _UNDOABLE_CHANGES:
+                    del self._steps[next(iter(self._steps))]
+            self._write(post, step.after)
+            if step.after:
+                self._saved.labels(step.after.origin).inc()
+            return step.after
+
+    def undo(self, find: Callable[[], StoredPost], change: str, by: str) -> Correction | None:
+        """Put back the labels that a change replaced, in the name of whoever gave them."""
+        with self._turn():
+            stored = find()
+            step, present = self._step(stored.post, by, change), self.latest(stored)
+            if not step:
+                raise web.HTTPConflict(
+                    text="It is too late to undo that. Open the post to change its label."
+                )
+            if present not in (step.before, step.after):
+                raise _overtaken(present, "It stays as it is now.")
+            self._write(stored.post, step.before)
+            return step.before
 
     def close(self) -> None:
         self._writer.close()
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        with in_turn(self._one_at_a_time):
+            if self._read_through() is None:
+                raise ServiceError("The earlier labels are still loading. Try again in a moment.")
+            yield
+
+    def _step(self, post: Scored, by: str, change: str | None) -> _Step | None:
+        step = self._steps.get((by, change or ""))
+        return step if step and step[:2] == (post.id, text_digest(post.text)) else None
 
     def _write(self, post: Scored, correction: Correction | None) -> None:
         value = None
@@ -116,3 +173,14 @@ class CorrectionWriter:
             # Spelt out even where it is the default, for readers of the topic.
             value = msgspec.json.encode(msgspec.to_builtins(labeled) | {"origin": labeled.origin})
         self._writer.write(Topics.named_by(self._settings).labeled, {post.id: value})
+        read_through = self._read_through() or 0
+        self._unstored = {
+            post_id: entry
+            for post_id, entry in self._unstored.items()
+            if entry[0] + 60 > read_through
+        } | {post.id: (time.time(), text_digest(post.text), correction)}
+
+
+def _overtaken(present: Correction | None, advice: str) -> web.HTTPConflict:
+    deed = f"{present.by or 'Somebody'} labelled this post" if present else "Its label was removed"
+    return web.HTTPConflict(text=f"{deed} in the meantime. {advice}")

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -115,6 +116,55 @@ def test_the_queue_mixes_random_and_contested_posts_and_omits_labelled_ones(site
     assert sorted(post["id"] for post in queue) == sorted(f"q{n}" for n in range(1, 11))
     assert [post["origin"] for post in queue] == ["sample", "targeted"] * 5
     assert [post["reason"] == "random" for post in queue] == [True, False] * 5
+
+
+def test_reviewers_get_different_posts_and_a_random_pick_records_its_draw(site):
+    publish(site, *(scored(f"d{n}", f"d{n}", brands={"Drawn": "neutral"}) for n in range(7)))
+
+    def picks(tab, **more):
+        answer = site.get("review", brand="Drawn", picks="random", limit=3, tab=tab, **more)
+        return {post["id"]: post for post in answer["posts"]}, answer["others_have_some"]
+
+    (first, _), (second, _), (rest, _) = picks("a"), picks("b"), picks("a", more=1)
+    assert (len(first), len(second), len(first | second | rest)) == (3, 3, 7)
+    assert picks("c") == ({}, True)
+    again, _ = picks("a")
+    assert len(again) == 3
+    assert again.keys().isdisjoint(second)
+
+    post = again.popitem()[1]
+    draw = post["draw"]
+    assert (post["origin"], draw["brand"]) == ("sample", "Drawn")
+    change = {"id": post["id"], "label": "negative", "origin": "sample"}
+    assert site.label(**change, draw=draw | {"end": draw["start"]}).status == 400
+    assert site.label(**change, draw=draw).json["correction"]["draw"] == draw
+    assert [each["draw"] for each in labels_of(site, post["id"])] == [draw]
+
+
+def test_undo_restores_the_earlier_label_and_nobody_is_overwritten_unseen(site):
+    def undo(change):
+        body = json.dumps({"id": "undone", "change": change})
+        return site.send("POST", "/api/labels/undo", body, {"Content-Type": "application/json"})
+
+    publish(site, scored("undone"))
+    theirs = {"id": "undone", "text": "fine", "label": "positive", "by": "Bo"}
+    theirs["draw"] = {"start": 0, "end": 2**32, "brand": None}
+    produce(site.kafka, site.topics.labeled, [theirs])
+    earlier = site.command.wait_until(lambda: site.get("post", id="undone")["post"]["correction"])
+
+    unseen = site.label(id="undone", label="negative", replaces=None)
+    assert unseen.status == 409
+    assert unseen.json["error"].startswith("Bo labelled this post")
+    for _ in range(2):  # As after an answer that was lost.
+        slip = site.label(id="undone", label="negative", replaces=earlier, change="slip")
+        assert slip.json["correction"]["by"] != "Bo"
+    for _ in range(2):
+        assert undo("slip").json["correction"] == earlier
+    assert labels_of(site, "undone")[-1] == theirs | {"origin": "sample"}
+
+    assert site.label(id="undone", label="neutral").status == 200
+    assert (undo("slip").status, undo("unheard of").status) == (409, 409)
+    assert labels_of(site, "undone")[-1]["label"] == "neutral"
 
 
 def test_bad_or_foreign_labels_write_nothing(site):

@@ -1,9 +1,13 @@
 import msgspec
 import pytest
 
-from stream.messages import Scored
+from stream.inputs.payloads import parse_label
+from stream.messages import Draw, Scored
 from stream.services.web.corrections import LabelChange, merged
 from tests.support.web import scored
+
+DRAW = Draw(10, 20, "A")
+GUESS = None
 
 
 @pytest.mark.parametrize(
@@ -15,15 +19,20 @@ from tests.support.web import scored
             [("negative", None, "sample"), ("positive", None, "targeted")],
             ("positive", "sample", {}),
         ),
-        ("AB", [("negative", "A", "sample")], ("neutral", "targeted", {"A": "negative"})),
+        ("AB", [("negative", "A", "sample")], (GUESS, "targeted", {"A": "negative"})),
         (
             "AB",
             [("negative", "A", "sample"), ("positive", "B", "sample")],
-            ("neutral", "targeted", {"A": "negative", "B": "positive"}),
+            (GUESS, "targeted", {"A": "negative", "B": "positive"}),
         ),
         (
             "AB",
             [("negative", "A", "sample"), ("positive", None, "sample")],
+            ("positive", "sample", {"A": "negative"}),
+        ),
+        (
+            "AB",
+            [("positive", None, "sample"), ("negative", "A", "targeted")],
             ("positive", "sample", {"A": "negative"}),
         ),
         ("A", [("negative", "A", "targeted")], ("negative", "targeted", {"A": "negative"})),
@@ -40,5 +49,23 @@ def test_changes_add_up_and_only_a_persons_label_of_a_random_pick_is_a_sample(
     post = msgspec.convert(scored(1, brands=dict.fromkeys(brands, "neutral")), Scored)
     latest = None
     for change in changes:
-        latest = merged(post, latest, LabelChange("1", *change), "Ana")
-    assert (latest.label, latest.origin, {b.name: b.label for b in latest.brands}) == expected
+        draw = DRAW if change[2] == "sample" else None
+        latest = merged(post, latest, LabelChange("1", *change, draw=draw), "Ana")
+    given = GUESS if latest.guessed else latest.label
+    assert (given, latest.origin, {b.name: b.label for b in latest.brands}) == expected
+    assert (latest.by, latest.draw) == ("Ana", DRAW if latest.origin == "sample" else None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({}, ("sample", None, False, None)),
+        ({"by": "Ana", "draw": DRAW}, ("sample", "Ana", False, DRAW)),
+        ({"guessed": True, "draw": DRAW}, ("targeted", None, True, None)),
+        ({"by": 17, "guessed": "no", "draw": [3]}, ("sample", None, False, None)),
+    ],
+)
+def test_a_record_says_how_it_came_about_and_other_uses_of_those_names_do_no_harm(fields, expected):
+    record = {"id": "1", "text": "fine", "label": "neutral", **fields}
+    label = parse_label(msgspec.json.encode(record), lambda: "")
+    assert (label.origin, label.by, label.guessed, label.draw) == expected

@@ -1,147 +1,126 @@
-// Labelling a post or one of its brands. "Saved" appears only once Kafka has the label.
+// Labelling a post or its brands. "Saved" appears only once the server has confirmed the label.
 
-import { ApiError, asApiError, writeLabel } from "../api.js";
 import { createContext, html, useLayoutEffect, useRef, useState } from "../preact.js";
-import { useProvided } from "./lifecycle.js";
-import { useToast } from "./toast.js";
+import { useAddress } from "./address.js";
+import { LabelWriter } from "./label-writer.js";
+import { useProvided, useWindowEvent } from "./lifecycle.js";
+import { usePerson } from "./person.js";
 
 /** @import { Post } from "../answers.js" */
-/** @import { Correction, LabelChange, Origin } from "../types/labels.js" */
+/** @import { Correction, ReviewPost } from "../types/labels.js" */
 /** @import { Children } from "../preact.js" */
 /** @import { KeyActions } from "./keys.js" */
-/** @typedef {(id: string, correction: Correction | null) => void} Listener */
-/** @typedef {{text: string, tone?: "saved" | "failure"}} Outcome */
 /** @typedef {ReturnType<typeof useLabelling>} Labelling */
-
-/** Sends labels in order, so that two quick keys cannot overtake each other. */
-class LabelWriter {
-  /** @type {Set<Listener>} */
-  #listeners = new Set();
-  /** @type {Promise<unknown>} */
-  #lastRequest = Promise.resolve();
-
-  /**
-   * @param {string} id
-   * @param {LabelChange | null} change null withdraws the post's labels
-   * @returns {Promise<ApiError | null>}
-   */
-  async write(id, change) {
-    const request = this.#lastRequest.then(() => writeLabel(id, change)).catch(asApiError);
-    this.#lastRequest = request;
-    const outcome = await request;
-    if (outcome instanceof ApiError) return outcome;
-    for (const listener of this.#listeners) listener(id, outcome.correction);
-    return null;
-  }
-
-  /** @param {Listener} listener */
-  subscribe(listener) {
-    this.#listeners.add(listener);
-    return () => void this.#listeners.delete(listener);
-  }
-}
+/** @typedef {"list" | "drawer" | "review"} Place */
 
 const Context = createContext(/** @type {LabelWriter | null} */ (null));
-
-export const useLabelWriter = () => useProvided(Context);
 
 /** @param {{children: Children}} props */
 export function LabelProvider({ children }) {
   const [writer] = useState(() => new LabelWriter());
+  useWindowEvent("beforeunload", (event) => {
+    if (writer.all.some(({ pending }) => pending.length)) event.preventDefault();
+  });
   return html`<${Context.Provider} value=${writer}>${children}<//>`;
 }
 
-/**
- * The state behind a `Labeller`, and `keys` for the caller to bind.
- * @param {Post} post
- * @param {object} options
- * @param {boolean} [options.compact] leaves out the brands and the keys' names
- * @param {Origin} [options.origin]
- * @param {(change: LabelChange) => void} [options.onSaved]
- */
-export function useLabelling(post, { compact = false, origin = "targeted", onSaved } = {}) {
-  const writer = useLabelWriter();
-  const toast = useToast();
-  const [outcome, setOutcome] = useState(/** @type {Outcome | null} */ (null));
-  const correction = useCorrection(post);
-  const choices = useRef(/** @type {HTMLElement | null} */ (null));
-  const saves = useRef(0);
-
-  // The label was withdrawn in another place that shows the post.
-  const shown = outcome?.tone === "saved" && !correction ? null : outcome;
-  const subjects = subjectsOf(post, correction, compact);
-
-  /** @param {LabelChange | null} change */
-  async function save(change) {
-    const mine = ++saves.current;
-    setOutcome({ text: "Saving…" });
-    const error = await writer.write(post.id, change);
-    if (error) {
-      const text = `Not saved. ${error.message}`;
-      // The user has moved on, and would otherwise never learn of it.
-      if (!choices.current) toast(text);
-      return setOutcome({ text, tone: "failure" });
-    }
-    if (mine !== saves.current) return;
-    setOutcome(change ? { text: "Saved", tone: "saved" } : { text: "Label withdrawn" });
-    if (change) onSaved?.(change);
-  }
-
-  /** @type {(label: string, brand: string | null) => void} */
-  const choose = (label, brand) => save({ label, brand, origin, text_digest: post.text_digest });
-  const withdraw = () => correction && save(null);
-
-  const groups = () => /** @type {HTMLElement[]} */ ([...(choices.current?.children ?? [])]);
-  const focusedRow = () =>
-    Math.max(
-      0,
-      groups().findIndex((group) => group.contains(document.activeElement)),
-    );
-  const focusRow = (/** @type {number} */ row) =>
-    groups()
-      .at(row % subjects.length)
-      ?.focus();
-
-  /** @type {KeyActions} Number keys label the row that has the focus, or else the whole post. */
-  const keys = { u: withdraw };
-  for (const [index, label] of post.classes.entries()) {
-    keys[index + 1] = () => choose(label, subjects[focusedRow()]?.brand ?? null);
-  }
-  if (subjects.length > 1) {
-    keys.ArrowDown = () => focusRow(focusedRow() + 1);
-    keys.ArrowUp = () => focusRow(focusedRow() - 1);
-  }
-
-  const view = { classes: post.classes, compact, correction, subjects, outcome: shown };
-  return { ...view, choices, choose, withdraw, focusRow, keys };
+/** The page's one writer. The caller is drawn again whenever a label moves on. */
+export function useLabelWriter() {
+  const writer = useProvided(Context);
+  const [, setChanges] = useState(0);
+  useLayoutEffect(() => writer.subscribe(() => setChanges((count) => count + 1)), [writer]);
+  return writer;
 }
 
 /**
  * The post's labels, counting those saved anywhere in the page since the post was loaded.
  * @param {Post} post
  */
-function useCorrection(post) {
-  const writer = useLabelWriter();
-  const [saved, setSaved] = useState({ post, correction: post.correction });
-  useLayoutEffect(
-    () => writer.subscribe((id, correction) => id === post.id && setSaved({ post, correction })),
-    [writer, post],
-  );
-  return saved.post === post ? saved.correction : post.correction;
+export const useCorrection = (post) => useLabelWriter().correctionOf(post);
+
+/**
+ * What a person said of one brand or, with null, of the whole post. Never the model's guess.
+ * @type {(post: Post, correction: Correction | null, brand: string | null) => string | undefined}
+ */
+export function givenLabel(post, correction, brand) {
+  const whole = correction && !correction.guessed ? correction.label : undefined;
+  if (brand === null) return whole;
+  const own = correction?.brands.find(({ name }) => name === brand)?.label;
+  return own ?? (post.brands.length === 1 ? whole : undefined);
 }
 
 /**
- * What can be labelled, with the label that it has: the whole post, and then its brands.
- * @param {Post} post
- * @param {Correction | null} correction
- * @param {boolean} compact
- * @returns {{brand: string | null, chosen?: string}[]}
+ * What is labelled, in order: each of several brands, and then (as null) the whole post.
+ * @type {(post: Post, correction: Correction | null) => (string | null)[]}
  */
-function subjectsOf(post, correction, compact) {
-  const given = new Map(correction?.brands.map(({ name, label }) => [name, label]));
-  // A lone brand needs a row of its own only where its label differs from the post's.
-  const brands = post.brands
-    .filter(({ name, label }) => post.brands.length > 1 || label !== post.label || given.has(name))
-    .map(({ name }) => ({ brand: name, chosen: given.get(name) }));
-  return [{ brand: null, chosen: correction?.label }, ...(compact ? [] : brands)];
+export function subjectsOf(post, correction) {
+  const apart = (/** @type {string} */ name) =>
+    post.brands.length > 1 ||
+    givenLabel(post, correction, name) !== givenLabel(post, correction, null);
+  return [...post.brands.map(({ name }) => name).filter(apart), null];
+}
+
+/**
+ * The state behind a `Labeller`, and `keys` for the caller to bind.
+ * @param {Post & Partial<ReviewPost>} post
+ * @param {object} options
+ * @param {Place} [options.place] a list offers one row: the chosen brand's, or the whole post's
+ * @param {() => void} [options.onSaved] called once nothing more of this post is being saved
+ */
+export function useLabelling(post, { place = "list", onSaved } = {}) {
+  const writer = useLabelWriter();
+  const mayLabel = usePerson().may("editor");
+  const chosenBrand = useAddress().address.brand;
+  const choices = useRef(/** @type {HTMLElement | null} */ (null));
+  const correction = writer.correctionOf(post);
+  const { pending = [], outcome = null } = writer.progressOf(post) ?? {};
+
+  const all = subjectsOf(post, correction);
+  const foremost = all.includes(chosenBrand) ? chosenBrand : null;
+  const subjects = (place === "list" ? [foremost] : all).map((brand) => ({
+    brand,
+    given: givenLabel(post, correction, brand),
+    sent: pending
+      .flatMap((each) => (typeof each === "object" && each.brand === brand ? each : []))
+      .at(-1)?.label,
+  }));
+  const unanswered = subjects.flatMap(({ given, sent }, index) => (given || sent ? [] : index));
+
+  const [pickedRow, setRow] = useState(/** @type {number | null} */ (null));
+  const last = subjects.length - 1;
+  const usualRow =
+    place === "review" ? (unanswered[0] ?? last) : Math.max(0, all.indexOf(chosenBrand));
+  const row = Math.min(pickedRow ?? usualRow, last);
+
+  /** @type {(label: string, brand: string | null) => Promise<void>} */
+  async function choose(label, brand) {
+    const { origin = "targeted", draw = null } = post;
+    // In Review the number keys go on to the next open question.
+    setRow(place === "review" ? null : subjects.findIndex((each) => each.brand === brand));
+    if (await writer.write(post, { label, brand, origin, draw })) onSaved?.();
+  }
+  const canUndo = writer.canUndo(post);
+  const undo = () => writer.canUndo(post) && writer.write(post, "undo");
+  const withdraw = () => writer.write(post, "withdraw");
+
+  /** @param {number} index */
+  function focusRow(index) {
+    const group = [...(choices.current?.children ?? [])].at(index % subjects.length);
+    if (group instanceof HTMLElement) group.focus();
+    setRow((index + subjects.length) % subjects.length);
+  }
+
+  /** @type {KeyActions} */
+  const keys = { u: undo };
+  for (const [index, label] of post.classes.entries()) {
+    keys[index + 1] = () => choose(label, subjects[row]?.brand ?? null);
+  }
+  if (subjects.length > 1) {
+    keys.ArrowDown = () => focusRow(row + 1);
+    keys.ArrowUp = () => focusRow(row - 1);
+  }
+
+  const view = { post, place, mayLabel, correction, subjects, row, outcome, canUndo };
+  const actions = { choose, undo, withdraw, setRow, focusRow, keys: mayLabel ? keys : {} };
+  return { ...view, ...actions, choices, troubled: Boolean(writer.trouble) };
 }

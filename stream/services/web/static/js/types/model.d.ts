@@ -6,6 +6,13 @@ export interface Trainer {
   state: "collecting" | "scheduled" | "fitting" | "waiting" | "failed";
   detail: string;
   warning: string;
+  held_back: string | null;
+  outdated: string | null;
+  next_fit_at: string;
+  invented_labels: number;
+  /** Null from a trainer of an earlier release. */
+  random_needed: number | null;
+  scarce_classes: string[];
   labels: number;
   new_labels: number;
   labels_needed: number;
@@ -50,30 +57,37 @@ export interface Decision {
   at: string;
   promoted: boolean;
   held_back: boolean;
+  /** For a refit, how many of the champion's labels were taken back or corrected. */
+  withdrawn: number;
   reason: string;
   champion: string;
   challenger: string | null;
   figures: {
     [name in
-      | `${"champion" | "challenger"}_${"log_loss" | "macro_f1"}`
+      | `${"champion" | "challenger"}_${"log_loss" | "macro_f1" | "accuracy"}`
       | "p_champion"
       | "trained_on"
       | "judged_on"]?: number | null;
   };
 }
 
-export interface Models {
+export interface Learning {
+  trainer: Trainer | null;
+  /** Whether a rollback keeps new models from serving. */
+  held: boolean;
+  last_decision: Decision | null;
+}
+
+export interface Models extends Learning {
   serving: ModelDescription;
   is_starter: boolean;
-  held: boolean;
   versions: ModelVersion[];
   decisions: Decision[];
-  trainer: Trainer | null;
 }
 
 declare module "../answers.js" {
   interface Answers {
     model: Models;
-    trainer: { trainer: Trainer | null };
+    trainer: Learning;
   }
 }

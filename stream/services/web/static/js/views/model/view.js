@@ -1,15 +1,21 @@
-// The model view: what serves, how it was chosen, how well it does, and what challenged it.
+// The model view: how good it is on the team's posts, whether it is learning, and what to do next.
 
-import { Card, Figure, Meter, Table } from "../../components/display.js";
+import { Link } from "../../components/controls.js";
+import { Card } from "../../components/display.js";
 import { Empty, Loading, Pending } from "../../components/placeholders.js";
-import { Retraining } from "../../components/retraining.js";
-import { count, decimal, percent, plural } from "../../format.js";
+import { Retraining, useOutlook, verdictOn } from "../../components/retraining.js";
+import { moment, percent, plural } from "../../format.js";
+import { usePerson } from "../../hooks/person.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html } from "../../preact.js";
-import { Challengers, labelCount, Versions } from "./history.js";
+import { labelCount } from "./history.js";
+import { Workings } from "./workings.js";
 
-/** @import { Member, ModelDescription, Models, SelectionStep } from "../../types/model.js" */
-/** @import { Column } from "../../components/display.js" */
+/** @import { Decision, Models } from "../../types/model.js" */
+
+// With fewer, the range would be some forty points wide.
+const FEWEST_TO_QUOTE = 20;
+const LATEST_ATTEMPTS = 6;
 
 export function ModelView() {
   const request = useAnswer("model", {}, { poll: "beat" });
@@ -17,102 +23,129 @@ export function ModelView() {
   if (request.error) return html`<section class="card"><${Pending} request=${request} /></section>`;
   if (!models) return html`<${Loading} lines=${8} />`;
 
-  const { selection } = models.serving;
+  const invented =
+    Boolean(models.trainer?.invented_labels) &&
+    html`
+      <p class="caution waiting">
+        These labels include the demo's sample, whose posts and labels a model wrote. Accuracy on
+        it says nothing about real posts.
+      </p>
+    `;
   return html`
     <div class="stack">
-      <${Headline} models=${models} />
-      <div class="columns">
-        <div class="stack">
-          <${Card} title="Members" note="F1 is measured out of fold">
-            <${Members} models=${models} />
-          <//>
-          <${Card} title="Selection trace" note=${selection && `Criterion: ${selection.criterion}`}>
-            <${Trace} selection=${selection} />
-          <//>
-          <${Card} title="Challengers" note="Newest first">
-            <${Challengers} decisions=${models.decisions} />
-          <//>
-        </div>
-        <div class="stack">
-          <${Card} title="Next retraining"><${Retraining} trainer=${models.trainer} /><//>
-          <${Card} title="Versions"><${Versions} models=${models} /><//>
-        </div>
+      ${invented}
+      <div class="answers">
+        <${Card} title="How good is it on your posts?"><${Quality} models=${models} /><//>
+        <${Card} title="Is it learning?"><${Retraining} trainer=${models.trainer} /><//>
+        <${Card} title="What to do next"><${NextStep} models=${models} /><//>
       </div>
+      <${Card} title="Attempts to learn" note=${origins(models)}>
+        <${Attempts} decisions=${models.decisions.slice(0, LATEST_ATTEMPTS)} />
+      <//>
+      <details class="workings">
+        <summary>Details</summary>
+        <${Workings} models=${models} />
+      </details>
     </div>
   `;
 }
 
-/** @param {{models: Models}} props */
-function Headline({ models: { serving, is_starter, held, trainer } }) {
-  const lineage = serving.base ? `Adapted from ${serving.base}` : "Trained from scratch";
-  const live = trainer?.live_labels
-    ? `On the last ${plural(trainer.live_labels, "random pick")}`
-    : "Label random picks in Review";
-  return html`
-    <div class="figures">
-      <${Figure} name="Serving" value=${html`<span class="version">${serving.version}</span>`}>
-        ${is_starter ? "The starter" : lineage}${held && ", held by a rollback"}
-      <//>
-      <${Figure} name="Live accuracy" value=${percent(trainer?.live_accuracy, 1)}>${live}<//>
-      <${Figure} name="Macro F1" value=${percent(serving.scores.macro_f1, 1)}>
-        Out of fold, on its training labels
-      <//>
-      <${Figure} name="Trained on" value=${count(labelCount(serving))}>
-        Labels in ${serving.classes.length} classes
-      <//>
-    </div>
-  `;
+/** @param {Models} models */
+function origins({ serving, is_starter, held }) {
+  const what = is_starter
+    ? "the model that Polarity came with"
+    : `a model that learnt from ${plural(labelCount(serving), "label")}`;
+  return `In use: ${what}${held ? ". It is pinned, so no new one replaces it" : ""}`;
+}
+
+/**
+ * Wilson's 95% interval for a share of `trials`.
+ * @type {(share: number, trials: number) => number[]}
+ */
+function likelyRange(share, trials) {
+  const pull = 1.96 ** 2 / trials;
+  const spread = Math.sqrt(pull * share * (1 - share) + pull ** 2 / 4);
+  return [-spread, spread].map((by) => (share + pull / 2 + by) / (1 + pull));
 }
 
 /** @param {{models: Models}} props */
-function Members({ models: { serving, trainer } }) {
-  /** @type {Column<Member>[]} */
-  const columns = [
-    { name: "Member", cell: (member) => member.name },
-    {
-      name: "Weight",
-      cell: ({ weight }) =>
-        html`<span class="weight"><${Meter} share=${weight} />${percent(weight, 1)}</span>`,
-    },
-    { name: "F1", numeric: true, cell: (member) => percent(member.f1, 1) },
-    {
-      name: "Live accuracy",
-      numeric: true,
-      cell: (member) => percent(trainer?.member_accuracy[member.name], 1),
-    },
-  ];
-  return html`<${Table} columns=${columns} rows=${serving.members} />`;
-}
-
-/** @param {{selection: ModelDescription["selection"]}} props */
-function Trace({ selection }) {
-  const first = selection?.steps[0];
-  if (!first) {
-    return html`<${Empty} title="No selection">This model uses all the members that it was given.<//>`;
+function Quality({ models: { trainer } }) {
+  const { live_labels = 0, live_accuracy = null } = trainer ?? {};
+  if (live_accuracy === null || live_labels < FEWEST_TO_QUOTE) {
+    const missing = plural(FEWEST_TO_QUOTE - live_labels, "more random pick");
+    const when = trainer?.running ? `It takes ${missing}.` : "That needs learning to be running.";
+    return html`
+      <div class="retraining">
+        <strong>Not measured yet</strong>
+        <p>Each model is tested on random picks that your team has labelled and it has not learnt. ${when}</p>
+      </div>
+    `;
   }
-  const chosen = html`<span class="badge accent">Chosen</span>`;
-  /** @type {Column<SelectionStep>[]} */
-  const columns = [
-    { name: "Step", cell: (_, index) => [index + 1, index === selection.chosen && chosen] },
-    ...Object.keys(first.contributions).map(contributionColumn),
-    { name: "Average", numeric: true, cell: (step) => decimal(step.average, 4) },
-    { name: "Accuracy", numeric: true, cell: (step) => percent(step.accuracy, 1) },
-    { name: "Log loss", numeric: true, cell: (step) => decimal(step.log_loss) },
-  ];
+  const [low, high] = likelyRange(live_accuracy, live_labels).map((end) => percent(end));
   return html`
-    <${Table} columns=${columns} rows=${selection.steps} />
-    <p class="note card-foot">
-      Each step gives every member's contribution, then drops the marked one.
-    </p>
+    <div class="retraining">
+      <strong>Right on ${percent(live_accuracy)} of posts</strong>
+      <p>
+        That is how often it agrees with your team on ${plural(live_labels, "random pick")} that it
+        has not learnt. The true rate is very likely between ${low} and ${high}.
+      </p>
+    </div>
   `;
 }
 
-/** @type {(member: string) => Column<SelectionStep>} */
-const contributionColumn = (member) => ({
-  name: member,
-  numeric: true,
-  cell({ contributions, removed }) {
-    const value = decimal(contributions[member], 4);
-    return member === removed ? html`<b class="dropped negative">${value}</b>` : value;
-  },
-});
+/** @param {{models: Models}} props */
+function NextStep({ models: { trainer } }) {
+  const { wants } = useOutlook(trainer);
+  const mayLabel = usePerson().may("editor");
+  const [title, text, item] =
+    wants === "labels"
+      ? [
+          "Teach it",
+          "It learns fastest from a mix of random picks and posts that it finds hard.",
+          "",
+        ]
+      : wants === "random"
+        ? [
+            "Label random picks",
+            "They are all that it lacks, and they check your figures too.",
+            "check",
+          ]
+        : [
+            "Keep it checked",
+            "A few random picks each week keep the figures true as talk changes.",
+            "check",
+          ];
+  const action = mayLabel
+    ? html`<${Link} class="button" to=${{ view: "review", item }}>Label posts<//>`
+    : html`<p class="note">An editor can do this in Review.</p>`;
+  return html`<div class="retraining"><strong>${title}</strong><p>${text}</p>${action}</div>`;
+}
+
+/** @param {{decisions: Decision[]}} props */
+function Attempts({ decisions }) {
+  if (!decisions.length) {
+    return html`
+      <${Empty} title="None yet">
+        With enough labels, the model learns from them by itself. The result is used only if it
+        does better on your posts.
+      <//>
+    `;
+  }
+  const entries = decisions.map((decision) => {
+    const { tone, title, text } = verdictOn(decision);
+    const { champion_accuracy: before, challenger_accuracy: after } = decision.figures;
+    // A refit is compared with the model's starting point, and not with the one before it.
+    const scores = after != null && !decision.withdrawn;
+    return html`
+      <li key=${decision.at}>
+        <div class="entry-head">
+          <b class="key ${tone}">${title}</b>
+          ${scores && html`<span class="note">Right on ${percent(before)} before learning, ${percent(after)} after</span>`}
+          <time class="note">${moment(decision.at)}</time>
+        </div>
+        <p>${text}</p>
+      </li>
+    `;
+  });
+  return html`<ol class="entries">${entries}</ol>`;
+}

@@ -1,26 +1,20 @@
-// One post, over any view: why it got its label, and the buttons to correct it.
+// One post, over any view: its labels, what to do about it, and why the model read it so.
 
 import { Dialog } from "../../components/controls.js";
-import { Meter } from "../../components/display.js";
 import { Labeller } from "../../components/labeller.js";
 import { Empty, ErrorBoundary, Pending } from "../../components/placeholders.js";
-import { Byline, PostText, Verdicts } from "../../components/post.js";
-import { percent, side, words } from "../../format.js";
+import { Byline, PostText } from "../../components/post.js";
 import { useAddress } from "../../hooks/address.js";
 import { useKeys } from "../../hooks/keys.js";
 import { useLabelling } from "../../hooks/labelling.js";
 import { useOnChange } from "../../hooks/lifecycle.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html } from "../../preact.js";
-import { Reasons, Section, WhyNeutral } from "./reasons.js";
+import { Why } from "./reasons.js";
+import { Workings } from "./workings.js";
 
 /** @import { Post } from "../../answers.js" */
 /** @import { ListRef } from "../types.js" */
-
-const EFFORTS = {
-  fast: "Scored at fast effort, without an encoder.",
-  full: "Scored at full effort, by every member.",
-};
 
 /** @param {{id: string, list: ListRef}} props with an empty `id` it is closed */
 export function PostDrawer({ id, list }) {
@@ -58,44 +52,17 @@ function Details({ id }) {
   if (!request.answer) return html`<${Pending} request=${request} lines=${6} />`;
 
   const { post, explanation } = request.answer;
-  const reasons = explanation
-    ? html`<${Reasons} post=${post} explanation=${explanation} />`
-    : html`<${Empty} title="No reasons yet">The model is still loading.<//>`;
   return html`
-    <section class="quoted">
-      <${Byline} post=${post} />
-      <${PostText} post=${post} />
-      <${Verdicts} post=${post} />
-    </section>
-    ${explanation?.reason && html`<${WhyNeutral} post=${post} explanation=${explanation} />`}
-    <${Correct} post=${post} />
-    <${Probabilities} post=${post} />
-    ${reasons}
+    <section class="quoted"><${Byline} post=${post} /><${PostText} post=${post} /></section>
+    <${Labels} post=${post} />
+    <${Why} post=${post} explanation=${explanation} />
+    <${Workings} post=${post} explanation=${explanation} />
   `;
 }
 
 /** @param {{post: Post}} props */
-function Correct({ post }) {
-  const labelling = useLabelling(post);
+function Labels({ post }) {
+  const labelling = useLabelling(post, { place: "drawer" });
   useKeys(labelling.keys);
-  return html`<${Section} title="Correct it"><${Labeller} labelling=${labelling} /><//>`;
-}
-
-/** @param {{post: Post}} props */
-function Probabilities({ post }) {
-  const bars = post.classes
-    .filter((label) => label in post.probabilities)
-    .map(
-      (label) => html`
-        <span>${words(label)}</span>
-        <${Meter} share=${post.probabilities[label]} tone=${side(label)} />
-        <span class="number">${percent(post.probabilities[label])}</span>
-      `,
-    );
-  return html`
-    <${Section} title="Probabilities">
-      <div class="bars">${bars}</div>
-      ${post.effort && html`<p class="note">${EFFORTS[post.effort]}</p>`}
-    <//>
-  `;
+  return html`<section aria-label="Sentiment"><${Labeller} labelling=${labelling} /></section>`;
 }

@@ -1,118 +1,75 @@
-// The serving model's explanation of a post.
+// Why the model read a post as it did, in plain words.
 
-import { Meter, Table, Verdict } from "../../components/display.js";
-import { percent, words } from "../../format.js";
+import { side, words } from "../../format.js";
 import { html } from "../../preact.js";
 
 /** @import { Post } from "../../answers.js" */
-/** @import { BrandReasons, Explanation, Vote, WordEffect } from "../../types/labels.js" */
-/** @import { Column } from "../../components/display.js" */
-/** @import { Children } from "../../preact.js" */
-/** @typedef {{post: Post, explanation: Explanation}} Explained */
+/** @import { Explanation, Reasons } from "../../types/labels.js" */
 
-const MOST_WORDS = 8;
+const MOST_WORDS = 4;
+// In log-odds: a word that moves the odds by a third or more.
+const NOTABLE = 0.3;
 
-// The odds that words move, with the colours of a word that lowers and that raises them.
-const POLARITY = { odds: "positive against negative", down: "negative", up: "positive" };
-const NEUTRALITY = { odds: "neutral", down: "neutral", up: "accent" };
-
-/** @type {Column<Vote>[]} */
-const VOTE_COLUMNS = [
-  { name: "Member", cell: (vote) => vote.name },
-  {
-    name: "Vote",
-    cell: ({ label, probabilities }) =>
-      html`<${Verdict} label=${label} confidence=${probabilities[label]} />`,
-  },
-  { name: "Weight", numeric: true, cell: (vote) => percent(vote.weight) },
-];
-
-/** @param {{title: string, children: Children}} props */
-export const Section = ({ title, children }) =>
-  html`<section><h3>${title}</h3>${children}</section>`;
-
-/** @param {Explained} props */
-export const WhyNeutral = ({ post, explanation }) => html`
-  <${Section} title="Why it is neutral">
-    <${OtherModel} post=${post} explanation=${explanation} />
-    <${Neutrality} reasons=${explanation} />
-  <//>
-`;
-
-/** @param {Explained} props */
-export function Reasons({ post, explanation }) {
-  const ownWords = explanation.members
-    .filter((vote) => vote.words?.length)
-    .map(
-      (vote) => html`
-        <${Section} title="Words that moved the vote of ${vote.name}">
-          <${Effects} effects=${vote.words} />
-        <//>
-      `,
-    );
-  // The remark goes over the first of the reasons, which for a neutral post is `WhyNeutral`.
-  return html`
-    <${Section} title="Words that moved the result">
-      ${!explanation.reason && html`<${OtherModel} post=${post} explanation=${explanation} />`}
-      <${Effects} effects=${explanation.words} />
-    <//>
-    <${Section} title="How the members voted">
-      <${Table} columns=${VOTE_COLUMNS} rows=${explanation.members} />
-    <//>
-    ${ownWords}
-    ${explanation.brands.map((brand) => html`<${AboutBrand} brand=${brand} />`)}
-  `;
-}
-
-/** @param {{brand: BrandReasons}} props */
-function AboutBrand({ brand }) {
-  const { name, text, label, probabilities } = brand;
-  return html`
-    <${Section} title="The part about ${name}">
+/** @param {{post: Post, explanation: Explanation | null}} props */
+export function Why({ post, explanation }) {
+  if (!explanation) {
+    return html`<section><p class="note">The reasons will be here once the model has loaded.</p></section>`;
+  }
+  const changed =
+    explanation.label !== post.label &&
+    html`
       <p class="remark">
-        <q dir="auto">${text}</q> <${Verdict} label=${label} confidence=${probabilities[label]} />
+        The model has changed since it called this post ${lower(post.label)}. This is how it reads it now.
       </p>
-      ${brand.reason && html`<${Neutrality} reasons=${brand} />`}
-      <${Effects} effects=${brand.words} />
-    <//>
+    `;
+  const brands = explanation.brands.map(
+    (brand) =>
+      html`<${Reading} key=${brand.name} subject="Towards ${brand.name}" reasons=${brand} />`,
+  );
+  return html`
+    <section>
+      <h3>Why the model reads it so</h3>
+      ${changed}${brands}
+      <${Reading} subject=${brands.length ? "As a whole" : ""} reasons=${explanation} />
+    </section>
   `;
 }
 
-/** @param {Explained} props */
-function OtherModel({ post, explanation }) {
-  if (explanation.model === post.model) return null;
+const lower = (/** @type {string} */ label) => words(label).toLowerCase();
+
+/** @param {{subject: string, reasons: Reasons}} props */
+function Reading({ subject, reasons }) {
+  const { label, probabilities, reason } = reasons;
+  const chance = probabilities[label] ?? 0;
+  const sureness = chance >= 0.85 ? "clearly" : chance >= 0.6 ? "probably" : "narrowly";
+  const verdict = `${sureness} ${lower(label)}`;
   return html`
-    <p class="remark">
-      Model <code>${post.model}</code> scored this post. These reasons are
-      from <code>${explanation.model}</code>, which serves now and finds
-      it ${words(explanation.label).toLowerCase()}.
+    <p class="why">
+      <b>${subject ? `${subject}: ${verdict}` : words(verdict)}.</b>${" "}
+      ${reason ?? html`<${Wording} reasons=${reasons} />`}
     </p>
   `;
 }
 
-/** @param {{reasons: Explanation | BrandReasons}} props */
-const Neutrality = ({ reasons: { reason, neutral_words = [] } }) => html`
-  <p class="why">${reason}</p>
-  ${neutral_words.length > 0 && html`<${Effects} effects=${neutral_words} scale=${NEUTRALITY} />`}
-`;
-
-/** @param {{effects: WordEffect[], scale?: typeof POLARITY}} props */
-function Effects({ effects, scale = POLARITY }) {
-  const shown = effects.slice(0, MOST_WORDS);
-  if (!shown.length) return html`<p class="note">No single word moves it much.</p>`;
-  const most = Math.max(...shown.map(({ effect }) => Math.abs(effect)));
-  const bars = shown.map(
-    ({ word, effect }) => html`
-      <bdi class="word">${word}</bdi>
-      <span class="diverging">
-        <${Meter} share=${-effect / most} tone=${scale.down} />
-        <${Meter} share=${effect / most} tone=${scale.up} />
-      </span>
-      <span class="number">${effect > 0 ? "+" : "−"}${Math.abs(effect).toFixed(2)}</span>
-    `,
-  );
-  return html`
-    <div class="bars">${bars}</div>
-    <p class="note">What each word adds to the log-odds of ${scale.odds}.</p>
-  `;
+/** @param {{reasons: Reasons}} props */
+function Wording({ reasons }) {
+  const [own, other] =
+    side(reasons.label) === "positive" ? ["positive", "negative"] : ["negative", "positive"];
+  const [backing, against] = [own, other].map((tone) => wordsThatAre(tone, reasons));
+  if (!backing?.length) return "No single word decides it, so it is the tone of the whole.";
+  return html`Mostly because of${backing}${against?.length ? html`, despite${against}` : ""}.`;
 }
+
+/** @type {(tone: string, reasons: Reasons) => import("../../preact.js").Children[]} */
+const wordsThatAre = (tone, reasons) =>
+  reasons.words
+    // All handles read alike, so one of them is no reason.
+    .filter(
+      ({ word, effect }) =>
+        !word.startsWith("@") && (tone === "positive" ? effect : -effect) >= NOTABLE,
+    )
+    .slice(0, MOST_WORDS)
+    .map(
+      ({ word }) =>
+        html`${" "}<bdi class="cue ${tone}">${word.replace(/(?<=\p{L})[.,;:]+$/u, "")}</bdi>`,
+    );

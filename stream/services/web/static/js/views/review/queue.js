@@ -1,78 +1,114 @@
-// The posts that wait for review, and those that this visit has labelled or skipped.
+// The posts that wait for review, and those that this visit has passed. They outlast the view, so
+// that leaving it is no way round a random pick.
 
-import { words } from "../../format.js";
+import { ApiError, asApiError, get } from "../../api.js";
 import { useAddress } from "../../hooks/address.js";
-import { useLabelWriter } from "../../hooks/labelling.js";
-import { useLatest, useOnChange } from "../../hooks/lifecycle.js";
-import { usePolling } from "../../hooks/polling.js";
-import { useToast } from "../../hooks/toast.js";
+import { useHeartbeat } from "../../hooks/heartbeat.js";
+import { randomName } from "../../hooks/label-writer.js";
+import { useLatest } from "../../hooks/lifecycle.js";
+import { usePerson } from "../../hooks/person.js";
 import { useVisitState } from "../../hooks/visit.js";
-import { useState } from "../../preact.js";
+import { useLayoutEffect, useRef, useState } from "../../preact.js";
 
-/** @import { Answers } from "../../answers.js" */
 /** @import { ReviewPost } from "../../types/labels.js" */
 /** @typedef {ReturnType<typeof useReviewQueue>} ReviewQueue */
+/** @typedef {"labelled" | "skipped" | "irrelevant"} Fate */
+/** @typedef {{post: ReviewPost, fate: Fate, scope: string}} Passed */
 
-/** @type {ReviewPost[]} */
-const NONE_LABELLED = [];
-/** @type {string[]} */
-const NONE_SKIPPED = [];
+// Few, because nobody else is offered them meanwhile.
+const BATCH = "4";
+const TAB = "polarity-review-tab";
 
-/** @param {(name: string) => void} onPeriod */
-export function useReviewQueue(onPeriod) {
-  const { brand, period } = useAddress().address;
-  const writer = useLabelWriter();
-  const toast = useToast();
-  const [labelled, setLabelled] = useVisitState(NONE_LABELLED);
-  const [skipped, setSkipped] = useVisitState(NONE_SKIPPED);
-  const [waiting, setWaiting] = useState(/** @type {ReviewPost[]} */ ([]));
-  const latest = useLatest(waiting);
+/** @type {{scope: string, period: string, waiting: ReviewPost[], passed: Passed[]}} */
+const NOTHING_YET = { scope: "", period: "", waiting: [], passed: [] };
 
-  /** @param {Answers["review"]} answer */
-  function onAnswer(answer) {
-    onPeriod(answer.period.name);
-    const fresh = answer.posts.filter((post) => !skipped.includes(post.id));
-    // An undo may have put a post back meanwhile, and that one must stay in front.
-    setWaiting((now) => (now.length ? now : fresh));
-  }
-  const paused = () => waiting.length > 0;
-  const request = usePolling("review", { brand, period }, { poll: "beat", paused, onAnswer });
-  useOnChange(JSON.stringify([brand, period]), () => setWaiting([]));
+/** Tells this tab from others, even after a reload. */
+function tabName() {
+  const name = sessionStorage.getItem(TAB) ?? randomName();
+  sessionStorage.setItem(TAB, name);
+  return name;
+}
 
-  function advance() {
-    const rest = latest.current.slice(1);
-    setWaiting(rest);
-    if (!rest.length) request.reload();
-  }
+/** @param {boolean} onlyRandom */
+export function useReviewQueue(onlyRandom) {
+  const { brand, period, from, to } = useAddress().address;
+  const query = { brand, period, from, to, picks: onlyRandom ? "random" : "mixed" };
+  const scope = JSON.stringify(query);
+  const [state, setState] = useVisitState(NOTHING_YET);
+  const { passed } = state;
+  const waiting = state.scope === scope ? state.waiting : [];
+  const [last, setLast] = useState({
+    scope: "",
+    error: /** @type {ApiError | null} */ (null),
+    taken: false,
+  });
+  const latest = useLatest({ scope, waiting, passed });
+  const loading = useRef("");
+  const reserves = usePerson().may("editor");
 
-  /** @type {(post: ReviewPost, label: string) => void} */
-  function finish(post, label) {
-    // It was skipped while its label was being saved.
-    if (latest.current[0] !== post) return;
-    setLabelled((now) => [...now, post]);
-    toast(`Saved as ${words(label).toLowerCase()}`);
-    advance();
-  }
-
-  function skip() {
-    const [post] = waiting;
-    if (!post) return;
-    setSkipped((now) => [...now, post.id]);
-    advance();
-  }
-
-  async function undo() {
-    const post = labelled.at(-1);
-    if (!post) return;
-    setLabelled((now) => now.slice(0, -1));
-    const error = await writer.write(post.id, null);
-    if (error) {
-      setLabelled((now) => [...now, post]);
-      return toast(`Not undone. ${error.message}`);
+  async function load() {
+    if (loading.current === scope) return;
+    loading.current = scope;
+    for (let more = waiting.length > 0; ; more = true) {
+      const asked = { ...query, limit: BATCH, tab: tabName(), more: more ? "1" : "" };
+      const answer = await get("review", asked).catch(asApiError);
+      if (loading.current !== scope) return;
+      if (answer instanceof ApiError) {
+        setLast({ scope, error: answer, taken: false });
+        break;
+      }
+      const known = [...latest.current.waiting, ...latest.current.passed.map(({ post }) => post)];
+      const fresh = answer.posts.filter((post) => !known.some(({ id }) => id === post.id));
+      // All had been skipped. The server now holds them for this tab, and will offer others.
+      if (answer.posts.length && !fresh.length && reserves) continue;
+      setState((now) => ({
+        ...now,
+        scope,
+        period: answer.period.name,
+        waiting: [...(now.scope === scope ? now.waiting : []), ...fresh],
+      }));
+      setLast({ scope, error: null, taken: answer.others_have_some });
+      break;
     }
-    toast("Label withdrawn");
-    setWaiting((now) => [post, ...now.filter(({ id }) => id !== post.id)]);
+    loading.current = "";
   }
 
-  return { post: waiting[0], labelled: labelled.length, request, finish, skip, undo };
+  const { changeAt } = useHeartbeat();
+  // biome-ignore lint/correctness/useExhaustiveDependencies: these are the reasons to ask again
+  useLayoutEffect(() => {
+    if (waiting.length <= 1) load();
+    else loading.current = "";
+  }, [scope, waiting[0]?.id, changeAt]);
+
+  /** @type {(post: ReviewPost, fate: Fate) => void} */
+  const pass = (post, fate) =>
+    setState((now) => ({
+      ...now,
+      waiting: now.waiting.filter(({ id }) => id !== post.id),
+      passed: [...now.passed.filter((each) => each.post.id !== post.id), { post, fate, scope }],
+    }));
+
+  /** @param {ReviewPost[]} posts */
+  function bringBack(posts) {
+    const stays = (/** @type {ReviewPost} */ post) => !posts.some(({ id }) => id === post.id);
+    setState((now) => ({
+      ...now,
+      waiting: [...posts, ...now.waiting.filter(stays)],
+      passed: now.passed.filter(({ post }) => stays(post)),
+    }));
+  }
+
+  const answered = last.scope === scope;
+  return {
+    post: waiting[0],
+    period: state.period,
+    passed,
+    skippedPicks: passed
+      .filter((each) => each.scope === scope && each.fate === "skipped")
+      .flatMap(({ post }) => (post.reason === "random" ? post : [])),
+    request: { busy: !answered, error: answered ? last.error : null, reload: load },
+    othersHaveSome: last.taken,
+    pass,
+    bringBack,
+  };
 }

@@ -1,0 +1,37 @@
+// Progress towards a checked figure, for somebody who followed the overview's invitation.
+
+import { Link } from "../../components/controls.js";
+import { Meter } from "../../components/display.js";
+import { count, plural, points } from "../../format.js";
+import { useAddress } from "../../hooks/address.js";
+import { useAnswer } from "../../hooks/polling.js";
+import { html } from "../../preact.js";
+
+export function CheckProgress() {
+  const { brand, period, from, to } = useAddress().address;
+  const { answer } = useAnswer("overview", { brand, period, from, to }, { poll: "change" });
+  const figures = answer?.current;
+  const subject = brand ? `${brand}'s net sentiment` : "net sentiment";
+  // It keeps its height in every state, so that the buttons below never move under a finger.
+  if (!figures?.posts) return html`<div class="card check" />`;
+
+  const { net_sentiment, net_interval, random_labels, labels_needed } = figures;
+  if (net_interval) {
+    const [low, high] = net_interval.map((end) => points(end));
+    return html`
+      <div class="card check checked positive" role="status">
+        <strong>Checked: ${subject} is ${points(net_sentiment)}</strong>
+        <${Link} to=${{ view: "", item: "" }}>Back to the overview<//>
+        <p class="note">Very likely between ${low} and ${high}. More labels narrow that range.</p>
+      </div>
+    `;
+  }
+  const goal = random_labels + labels_needed;
+  return html`
+    <div class="card check" role="status">
+      <strong>${plural(labels_needed, "more label")} to check ${subject}</strong>
+      <span class="note number">${count(random_labels)} of ${count(goal)}</span>
+      <${Meter} share=${random_labels / goal} />
+    </div>
+  `;
+}
