@@ -22,7 +22,7 @@ from ensemble.members.forms import Form, Head
 from ensemble.members.member import Member, MemberOptions
 from ensemble.progress import Progress, silent
 from ensemble.scoring.mixture import Mixture, WeightedMember
-from ensemble.storage.contents import Contents, Full
+from ensemble.storage.contents import Contents, Full, HeldOut
 from ensemble.timing import ScoringTimer
 
 # What scores at the effort `fast` where every member that was asked for is an encoder.
@@ -37,6 +37,7 @@ class Recipe:
         objective: what the class offsets serve: accuracy, macro_f1 or macro_recall.
         stacking: fit the members' weights, instead of taking their F1.
         time_budget: the most microseconds that scoring a text may take.
+        keep_held_out: keep the ensemble's out-of-fold probabilities in the model.
     """
 
     members: Sequence[str]
@@ -47,6 +48,7 @@ class Recipe:
     search: str = "backward"
     stacking: bool = False
     time_budget: float | None = None
+    keep_held_out: bool = False
 
 
 @dataclass(frozen=True)
@@ -185,6 +187,7 @@ def fit_ensemble(
         counts=examples.class_counts(),
         scores=fast.scores,
         full=full,
+        held_out=fast.held_out,
     )
 
 
@@ -262,4 +265,12 @@ class _Fits:
         candidates = replace(candidates, stacked=recipe.stacking)
         selection = SEARCHES[recipe.search](candidates, recipe.criterion, budget)
         chosen = forms("Fitting", selection.members)
-        return assemble(candidates, calibrations, selection, chosen, recipe.objective)
+        fitted = assemble(candidates, calibrations, selection, chosen, recipe.objective)
+        if recipe.keep_held_out:
+            every = [self._scores[keys[name]] for name in names]
+            combined = candidates.combined(
+                tuple(map(candidates.names.index, selection.members)),
+                np.array(list(map(Calibration.apply, calibrations, every))),
+            )
+            fitted.held_out = HeldOut.of(examples.groups, combined)
+        return fitted

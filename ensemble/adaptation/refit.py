@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ensemble.classes import encode_labels
-from ensemble.combine.measures import log_of
+from ensemble.combine.measures import assign_folds, log_of
 from ensemble.effort import Effort
 from ensemble.encoder.reuse import reusing_vectors
 from ensemble.errors import InputError, NotEnoughLabelsError
@@ -22,6 +22,7 @@ from ensemble.model import Model, fitted_model
 from ensemble.naming import resolve_members
 from ensemble.progress import Progress, in_steps, silent
 from ensemble.storage.archive import Archive
+from ensemble.storage.contents import HeldOut
 from ensemble.text.analyser import fingerprints
 
 # The CRF and the SVM are left out: they would double the time, and selection seldom keeps them.
@@ -120,28 +121,46 @@ def fit_on_base(
         bag=bag or BagOptions(),
         supplied=supplied,
     )
-    contents = fit_ensemble(Recipe(names, options), examples, progress, bool(base.encoders))
+    recipe = Recipe(names, options, keep_held_out=True)
+    contents = fit_ensemble(recipe, examples, progress, bool(base.encoders))
     contents.seen = np.unique(examples.groups)
     if contents.full and len(towards) >= FEWEST_TARGETS and base.at("full").reads_targets:
-        contents.full.towards = _correction(
+        contents.full.towards, contents.full.towards_held_out = _correction(
             Model(Archive.of(contents, base.archive), "full"), towards
         )
     return Model(Archive.of(contents, base.archive), base.effort)
 
 
-def _correction(adapted: Model, towards: Towards) -> Head:
-    """What labels for single brands add to the scores that a model gives their targets."""
+def _correction(adapted: Model, towards: Towards) -> tuple[Head, HeldOut]:
+    """What labels for single brands add to the scores that a model gives their targets.
+
+    With it comes how the score of each of those targets would differ without its own label.
+    """
     marked, encoder = [text for text, _ in towards], adapted.encoders[0]
     classes = adapted.classes_.tolist()
-    weights, bias = regression(
-        encoder.vectors(marked, towards=True),
-        np.empty((len(marked), 0)),
-        encode_labels((label for _, label in towards), classes, len(marked)),
-        np.ones(len(marked)),
-        len(classes),
-        offsets=log_of(adapted.target_probabilities(marked)),
-    )
-    return Head(encoder=encoder, weights=weights.astype(np.float32), bias=bias)
+    vectors = encoder.vectors(marked, towards=True)
+    targets = encode_labels((label for _, label in towards), classes, len(marked))
+    offsets = log_of(adapted.target_probabilities(marked))
+
+    def fit(rows: np.ndarray) -> Head:
+        count = int(rows.sum())
+        weights, bias = regression(
+            vectors[rows],
+            np.empty((count, 0)),
+            targets[rows],
+            np.ones(count),
+            len(classes),
+            offsets=offsets[rows],
+        )
+        return Head(encoder=encoder, weights=weights.astype(np.float32), bias=bias)
+
+    head = fit(np.ones(len(marked), bool))
+    groups = fingerprints(adapted.scorer.analyser.analyse(marked))
+    folds, scores = assign_folds(targets, groups, Recipe.folds, 0), np.zeros_like(offsets)
+    for fold in np.unique(folds):
+        if (others := folds != fold).any():
+            scores[~others] = fit(others).scores(vectors[~others])
+    return head, HeldOut.of(groups, scores - head.scores(vectors))
 
 
 def require_enough(examples: Examples) -> None:

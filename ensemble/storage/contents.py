@@ -13,11 +13,40 @@ from ensemble.text.analyser import TextSettings
 Label = str | bool | int | float
 
 
+class HeldOut(msgspec.Struct):
+    """A row of numbers for each text that a model learnt, from a fit that left that text out.
+
+    Attributes:
+        texts: their fingerprints, sorted.
+        rows: (texts, classes).
+    """
+
+    texts: np.ndarray
+    rows: np.ndarray
+
+    @classmethod
+    def of(cls, fingerprints: np.ndarray, rows: np.ndarray) -> "HeldOut":
+        """Copies of a text share a fold, so one row serves them all."""
+        texts, first = np.unique(fingerprints, return_index=True)
+        return cls(texts, rows[first].astype(np.float32))
+
+    def find(self, fingerprints: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which of these texts it has, and the rows of those."""
+        found = np.isin(fingerprints, self.texts)
+        return found, self.rows[self.texts.searchsorted(fingerprints[found])]
+
+    def check(self, classes: int) -> None:
+        require_array(self.texts, np.uint64, (None,))
+        require_array(self.rows, np.float32, (len(self.texts), classes))
+
+
 class Full(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The ensemble at the effort `full`. Its fields mean what those of `Contents` do.
 
     Attributes:
         towards: scores a marked target's vector. In an adapted model it corrects the base's.
+        towards_held_out: what to add to those scores for a marked text that `towards` learnt, to
+            get them as if it had not.
     """
 
     mixture: Mixture
@@ -25,6 +54,8 @@ class Full(msgspec.Struct, kw_only=True, omit_defaults=True):
     selection: Selection
     scores: dict[str, float]
     towards: Head | None = None
+    held_out: HeldOut | None = None
+    towards_held_out: HeldOut | None = None
 
 
 class Contents(msgspec.Struct, kw_only=True, omit_defaults=True):
@@ -35,6 +66,7 @@ class Contents(msgspec.Struct, kw_only=True, omit_defaults=True):
         counts: the training examples of each class.
         scores: out of fold, on the folds that also selected the members.
         seen: for an adapted model, the sorted fingerprints of its training texts.
+        held_out: for an adapted model, its out-of-fold probabilities for those texts.
         full: where an encoder takes part. The other fields then describe the effort `fast`.
     """
 
@@ -47,6 +79,7 @@ class Contents(msgspec.Struct, kw_only=True, omit_defaults=True):
     scores: dict[str, float]
     seen: np.ndarray | None = None
     full: Full | None = None
+    held_out: HeldOut | None = None
 
     def at(self, effort: Effort) -> "Contents | Full":
         """What holds the mixture, offsets, selection and scores of an effort."""
@@ -61,7 +94,11 @@ class Contents(msgspec.Struct, kw_only=True, omit_defaults=True):
             )
             require(0 <= part.selection.chosen < len(part.selection.steps), "no step was chosen")
             part.mixture.check(classes, self.text)
+            if part.held_out:
+                part.held_out.check(classes)
         if self.full and self.full.towards:
             self.full.towards.check(classes, self.text)
+        if self.full and self.full.towards_held_out:
+            self.full.towards_held_out.check(classes)
         if self.seen is not None:
             require_array(self.seen, np.uint64, (None,))
