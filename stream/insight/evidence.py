@@ -1,0 +1,187 @@
+"""People's labels beside the model's verdicts, as arrays that the figures are corrected by."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+import numpy as np
+
+import ensemble
+from stream.insight.held_out import held_out_verdicts
+from stream.messages import Scored
+from stream.store.interface import PostStore
+from stream.store.posts import Period, PostQuery, StoredPost, Tally, given_labels, sentiments
+from stream.watch.brands import Brands
+
+if TYPE_CHECKING:
+    from ensemble import Model
+
+NO_BRAND = ""
+FEWEST_RANDOM_LABELS = 30
+
+# Labels from a file do not say what they were drawn from. Where a brand's share of the posts would
+# give it so many, and it has under a tenth of those, it was not among what they were drawn from.
+_CLEARLY_DUE = 7
+# With more labels than this, one more changes little, and no request waits for it to be read.
+_READ_AT_ONCE = 2000
+
+
+class Labels(NamedTuple):
+    """A row for each label. The last three are tallies of one post each: (labels, 5)."""
+
+    ids: np.ndarray
+    brands: np.ndarray
+    times: np.ndarray
+    counted: np.ndarray
+    """The post is neither irrelevant nor muted."""
+    random: np.ndarray
+    drawn_from: np.ndarray
+    """A brand, `NO_BRAND` for all posts, or None where that is not known."""
+    given: np.ndarray
+    stored: np.ndarray
+    held_out: np.ndarray
+    """As `stored`, but never from a model that learnt this label."""
+
+    @classmethod
+    def of(cls, rows: Sequence[tuple[object, ...]]) -> Self:
+        kinds = (object, object, int, bool, bool, object)
+        plain = [np.array([row[at] for row in rows], kind) for at, kind in enumerate(kinds)]
+        verdicts = np.array([row[len(kinds) :] for row in rows], float).reshape(-1, 3, 2)
+        sides, nets = verdicts[..., 0].astype(int), verdicts[..., 1:]
+        tallies = np.concatenate([np.eye(3)[sides], nets, nets**2], axis=-1)
+        return cls(*plain, *tallies.swapaxes(0, 1))
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Every label in a store.
+
+    Attributes:
+        posts: labels of whole posts, each filed under one of its brands, or `NO_BRAND`.
+        mentions: labels towards a brand.
+        volumes: each brand's tally, and that of all posts, over the time that the labels span.
+    """
+
+    posts: Labels
+    mentions: Labels
+    volumes: dict[str, Tally]
+
+    @classmethod
+    def of(
+        cls, labelled: Sequence[StoredPost] = (), held_out: Sequence[Scored | None] = ()
+    ) -> Self:
+        """Without volumes."""
+        posts, mentions = [], []
+        for number, (each, fair) in enumerate(zip(labelled, held_out, strict=True)):
+            post, label = each.post, each.correction
+            assert label is not None
+            stored, given = sentiments(post), sentiments(post, label)
+            unlearnt = stored if fair is None or fair is post else sentiments(fair)
+            random = label.origin == "sample" and not label.guessed and fair is not None
+            frame = label.draw and (label.draw.brand or NO_BRAND)
+            common = each.time, each.counts
+            for brand in given_labels(post, label):
+                verdicts = given[brand], stored[brand], unlearnt[brand]
+                if brand is None:
+                    names = [mention.name for mention in post.brands] or [NO_BRAND]
+                    filed = frame or names[number % len(names)]
+                    posts.append((post.id, filed, *common, random, frame, *verdicts))
+                else:
+                    # A pick among one brand's posts is no fair sample of another that it names.
+                    is_fair = random and frame in (None, NO_BRAND, brand)
+                    mentions.append((post.id, brand, *common, is_fair, frame, *verdicts))
+        return cls(Labels.of(posts), Labels.of(mentions), {})
+
+    @classmethod
+    def read(cls, store: PostStore, models: Sequence["Model"], brands: Brands) -> Self:
+        """`models` are those that may have scored the posts, with the one in use last."""
+        labelled = store.labelled(PostQuery(status="any"))
+        if not labelled:
+            return cls.of()
+        posts = [each.post for each in labelled]
+        evidence = cls.of(labelled, _fair_verdicts(posts, models, brands))
+        start, end = min(each.time for each in labelled), max(each.time for each in labelled) + 1
+        span, query = Period(start, end, end - start), PostQuery(labels="model")
+        volumes = {name: one for name, (one,) in store.breakdown(span, query, "brand").items()}
+        return replace(evidence, volumes=volumes | {NO_BRAND: store.tallies(span, query)[0]})
+
+    @property
+    def random_labels(self) -> int:
+        return int((self.posts.random & self.posts.counted).sum())
+
+    def labels_needed(self, labels: Labels, brands: Sequence[str], at: np.ndarray) -> np.ndarray:
+        """For each brand, the random labels that it lacks. `at` is each label's place in `brands`.
+
+        A label backs every brand among whose posts it could have fallen.
+        """
+
+        def count(drawn_from: np.ndarray) -> np.ndarray:
+            return np.bincount(
+                at[labels.random & labels.counted & drawn_from], minlength=len(brands)
+            )
+
+        is_unknown = np.array([frame is None for frame in labels.drawn_from], bool)
+        is_general = labels.drawn_from == NO_BRAND
+        unknown, own = count(is_unknown), count(~is_unknown & ~is_general)
+        posts = {name: tally.posts for name, tally in self.volumes.items()}
+        everything = posts.pop(NO_BRAND, 0)
+        posts[NO_BRAND] = max(everything - sum(posts.values()), 0) if labels is self.posts else 0
+        shares = np.array([posts.get(name, 0) for name in brands]) / max(sum(posts.values()), 1)
+        due = unknown.sum() * shares
+        passed_over = (due >= _CLEARLY_DUE) & (unknown < due / 10)
+        backing = count(is_general).sum() + own + np.where(passed_over, unknown, unknown.sum())
+        return np.maximum(FEWEST_RANDOM_LABELS - backing, 0)
+
+
+class EvidenceCache:
+    """A store's evidence, which is read again when its labelled posts change."""
+
+    def __init__(self, store: PostStore) -> None:
+        self._store, self._reading = store, threading.Lock()
+        self._models: list[Model] = []
+        self._revision: int | None = None
+        self._setting: object = None
+        self._evidence = Evidence.of()
+
+    def get(self, model: "Model | None", brands: Brands, history: object = None) -> Evidence:
+        """`history` is anything that changes when the stored posts have been scored again."""
+        setting = model and model.version, history
+        if setting != self._setting or len(self._evidence.posts.ids) <= _READ_AT_ONCE:
+            self._refresh(model, brands, setting)
+        elif self._store.summary().labels_revision != self._revision and not self._reading.locked():
+            work = model, brands, setting
+            threading.Thread(target=self._refresh, args=work, name="evidence", daemon=True).start()
+        return self._evidence
+
+    def _refresh(self, model: "Model | None", brands: Brands, setting: object) -> None:
+        with self._reading:
+            revision = self._store.summary().labels_revision
+            if (revision, setting) == (self._revision, self._setting):
+                return
+            if model and model.version not in [each.version for each in self._models[-1:]]:
+                # The one before still stands behind the posts that wait to be scored again.
+                self._models = [*self._models[-1:], model]
+            self._evidence = Evidence.read(self._store, self._models, brands)
+            self._revision, self._setting = revision, setting
+
+
+def _fair_verdicts(
+    posts: list[Scored], models: Sequence["Model"], brands: Brands
+) -> list[Scored | None]:
+    if not models:  # Until the model is known, only the starter is sure to have learnt nothing.
+        return [post if post.model == _starter_version() else None for post in posts]
+    by_version = {model.version: model for model in models}
+    verdicts: dict[str, Scored | None] = {}
+    for model in by_version.values():
+        own = [post for post in posts if by_version.get(post.model, models[-1]) is model]
+        verdicts.update(
+            zip([post.id for post in own], held_out_verdicts(own, model, brands), strict=True)
+        )
+    return [verdicts[post.id] for post in posts]
+
+
+@cache
+def _starter_version() -> str:
+    return ensemble.load().version
