@@ -6,7 +6,17 @@ import json
 import signal
 from pathlib import Path
 
-PARTS = ("accuracy", "targets", "members", "speed", "retraining", "streaming", "page")
+PARTS = (
+    "accuracy",
+    "targets",
+    "members",
+    "speed",
+    "retraining",
+    "streaming",
+    "page",
+    "history",
+    "intervals",
+)
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "build" / "benchmarks"
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from ensemble.errors import InputError
 from stream.errors import ServiceError
+from stream.insight.evidence import EvidenceCache
 from stream.kafka.connection import BrokerAbsentError
 from stream.kafka.topics import ensure_topics
 from stream.models import ModelFollower
@@ -51,6 +52,7 @@ class WebService:
         )
         self.reservations = Reservations()
         self.actions = ActionWriter(settings.kafka, store, self.indexing)
+        self.evidence = EvidenceCache(store)
         self.follower: ModelFollower | None = None
         self._indexer = (
             Indexer(settings, store, self.registry, "web") if settings.web.index else None
