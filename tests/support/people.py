@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from tests.support.kafka import Command, flags, fresh_settings
+from tests.support.kafka import Command, flags, fresh_settings, produce
 from tests.support.web import PageClient
 
 TOKEN = "a-token-for-this-test"
@@ -48,6 +48,14 @@ def holder(page, secret):
     return Visitor(page, Authorization=f"Bearer {secret}")
 
 
+class GuardedPage(PageClient):
+    def publish(self, *messages):
+        """Write scored messages, and wait until the page has them."""
+        expected = self.admin.do("GET", "status")["posts"] + len(messages)
+        produce(self.kafka, self.topics.scored, messages)
+        self.command.wait_until(lambda: self.admin.do("GET", "status")["posts"] == expected)
+
+
 @pytest.fixture(scope="session")
 def guarded_site(broker, tmp_path_factory):
     """Shared by many tests, each of which keeps to people and posts of its own."""
@@ -64,7 +72,7 @@ def guarded_site(broker, tmp_path_factory):
         env={"POLARITY_WEB__TOKEN": TOKEN},
     )
     try:
-        page = PageClient(command)
+        page = GuardedPage(command)
         page.kafka, page.topics, page.admin = kafka, topics, holder(page, TOKEN)
         yield page
         assert command.stop() == 0

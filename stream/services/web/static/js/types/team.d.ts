@@ -61,18 +61,19 @@ export interface Acted {
 export interface Inbox {
   /** Everybody to whom a post can be given or who still has some, with their open posts. */
   assignees: { name: string; open: number; assignable: boolean }[];
-  refusal: string | null;
 }
 
 declare module "../answers.js" {
-  interface Post extends Acted {}
+  interface Post extends Acted {
+    copies: number;
+  }
 
   interface Answers {
     session: Account;
     people: Team;
     changes: { changes: (Stamp & { what: string })[] };
     inbox: Inbox;
-    handling: Acted;
+    handling: Acted & { copies: number };
     mutes: { mutes: (Stamp & { author: string })[] };
   }
 }

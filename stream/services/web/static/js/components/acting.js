@@ -1,0 +1,119 @@
+// The buttons that act on a post, and the marks that show what has been done.
+
+import { count, plural } from "../format.js";
+import { useActed } from "../hooks/acting.js";
+import { usePerson } from "../hooks/person.js";
+import { useAnswer } from "../hooks/polling.js";
+import { html, useLayoutEffect, useRef, useState } from "../preact.js";
+import { Avatar } from "./avatar.js";
+import { Icon } from "./icons.js";
+import { Pending } from "./placeholders.js";
+
+/** @import { Post } from "../answers.js" */
+/** @import { Acting } from "../hooks/acting.js" */
+/** @import { PostStatus } from "../types/team.js" */
+
+let menus = 0;
+
+/** @param {{post: Post}} props */
+export function HandlingMarks({ post }) {
+  const { status, mark, assignee, notes, muted } = useActed(post.id, post);
+  const me = usePerson().name;
+  const marks = [
+    status === "handled" && ["check", `Handled by ${mark?.by}`, "positive"],
+    status === "irrelevant" && ["ban", "Irrelevant", "neutral"],
+    status === "open" && assignee && ["person", assignee === me ? "Yours" : assignee, "accent"],
+    notes.length > 0 && ["note", plural(notes.length, "note"), "neutral"],
+    muted && ["mute", "Muted author", "neutral"],
+  ];
+  return marks.map(
+    (each) =>
+      each &&
+      html`<span class="badge handling ${each[2]}"><${Icon} name=${each[0]} /><bdi>${each[1]}</bdi></span>`,
+  );
+}
+
+/** @param {{acting: Acting, compact?: boolean}} props `compact` suits a row of a list */
+export function ActingButtons({ acting, compact }) {
+  if (!acting.mayAct) return null;
+  /** @type {(status: PostStatus, icon: string, key: string, verbs: [string, string]) => unknown} */
+  function toggle(status, icon, key, [setting, clearing]) {
+    const isSet = acting.status === status;
+    const verb = isSet ? clearing : setting;
+    // After the first click of a double click, the next row may have moved under the pointer.
+    const onClick = (/** @type {MouseEvent} */ event) => event.detail > 1 || acting.toggle(status);
+    return html`
+      <button title="${verb} (${key})" aria-label=${verb} onClick=${onClick}>
+        <${Icon} name=${isSet ? "undo" : icon} /><span>${verb}</span>${!compact && html`<kbd>${key}</kbd>`}
+      </button>
+    `;
+  }
+  return html`
+    <div class=${compact ? "acting small" : "acting"} aria-busy=${acting.busy || undefined}>
+      <${AssignMenu} acting=${acting} compact=${compact} />
+      ${toggle("handled", "check", "h", ["Mark handled", "Reopen"])}
+      ${toggle("irrelevant", "ban", "x", ["Mark irrelevant", "Restore"])}
+    </div>
+  `;
+}
+
+/** @param {{acting: Acting, compact?: boolean}} props */
+function AssignMenu({ acting, compact }) {
+  const [id] = useState(() => `assign-${++menus}`);
+  const [open, setOpen] = useState(false);
+  const menu = useRef(/** @type {HTMLElement | null} */ (null));
+  const verb = acting.assignee ? "Reassign" : "Assign";
+
+  /** @param {string | null} name */
+  function choose(name) {
+    menu.current?.hidePopover();
+    acting.assign(name);
+  }
+  /** @param {KeyboardEvent} event */
+  function onKeyDown(event) {
+    event.stopPropagation(); // The post's own shortcuts must not fire from its menu.
+    const by = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 }[event.key];
+    if (!by) return;
+    event.preventDefault();
+    const choices = [...(menu.current?.querySelectorAll("button") ?? [])];
+    const here = choices.findIndex((each) => each.matches(":focus"));
+    choices.at((here + by) % choices.length)?.focus();
+  }
+  const onBeforeToggle = (/** @type {ToggleEvent} */ event) => setOpen(event.newState === "open");
+
+  return html`
+    <button ref=${acting.assignButton} popovertarget=${id} title="${verb} (a)" aria-label=${verb}>
+      <${Icon} name="person" /><span>${verb}</span>${!compact && html`<kbd>a</kbd>`}
+    </button>
+    <div id=${id} class="assign-menu" popover="auto" role="group" aria-label="Assign to" ref=${menu}
+      ...${{ onKeyDown, onBeforeToggle }}>
+      ${open && html`<${Assignees} current=${acting.assignee} choose=${choose} />`}
+    </div>
+  `;
+}
+
+/** @param {{current: string | null, choose: (name: string | null) => void}} props */
+function Assignees({ current, choose }) {
+  const me = usePerson().name;
+  const request = useAnswer("inbox");
+  const first = useRef(/** @type {HTMLElement | null} */ (null));
+  useLayoutEffect(() => queueMicrotask(() => first.current?.focus()), []);
+
+  const team = request.answer?.assignees.filter((each) => each.assignable);
+  const people = [me, ...(team ?? []).map((each) => each.name).filter((name) => name !== me)];
+  const choices = people.map((name) => {
+    const open = team?.find((each) => each.name === name)?.open;
+    return html`
+      <button key=${name} ref=${name === me ? first : undefined} aria-current=${name === current}
+        onClick=${() => choose(name)}>
+        <${Avatar} name=${name} /><span><bdi>${name}</bdi>${name === me && " (you)"}</span>
+        <small>${open ? `${count(open)} open` : ""}</small>
+      </button>
+    `;
+  });
+  return html`
+    ${choices}
+    ${!team && html`<${Pending} request=${request} lines=${1} />`}
+    ${current && html`<button onClick=${() => choose(null)}>Assign to nobody</button>`}
+  `;
+}
