@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from tests.support.kafka import http_get, scrape, wait_until
+from tests.support.people import TOKEN
 
 
 class Demo:
@@ -58,13 +59,15 @@ def test_live_posts_are_scored_until_a_signal_stops_everything(start_demo, jetst
     jetstream.post("I love coffee")
     jetstream.post("I love tea")
     live = ["--live", "bluesky", "--track", "coffee"]
-    demo = start_demo(*live, POLARITY_INGEST__BLUESKY_URL=jetstream.url)
+    demo = start_demo(*live, POLARITY_INGEST__BLUESKY_URL=jetstream.url, POLARITY_WEB__TOKEN=TOKEN)
+    assert http_get(demo.ports["page"], "/api/status")[0] == 401
     demo.command.wait_until(
         lambda: scrape(demo.ports["scorer"]).total("polarity_brand_mentions_total", brand="coffee")
     )
 
     assert demo.command.stop(signal.SIGINT) == 0
     assert "coffee: 1 posts, 0% negative" in demo.command.log
+    assert TOKEN not in demo.command.log
     demo.assert_nothing_is_left()
 
 

@@ -25,6 +25,7 @@ _FRAME_SECONDS = 0.5
 _REPORT_SECONDS = 10
 # The demo's data is thrown away, so only the trainer has anything to do first: end its fit.
 _KILLED = ("kafka", "page", "scorer")
+_KEPT_FOR_THE_PAGE = ("token", "allow_private_urls", "max_upload_mb")
 
 
 def run_demo(
@@ -56,13 +57,14 @@ def run_demo(
 
 
 def isolated(settings: Settings, folder: DataFolder) -> Settings:
-    """The user's brands and tuning, but not their cluster, store or ports."""
+    """The user's brands, tuning and token, but not their cluster, store or ports."""
     services = ("scorer", "trainer", "ingest")
     kept = {name: getattr(settings, name) for name in (*services, "brands")}
+    page = {name: getattr(settings.web, name) for name in _KEPT_FOR_THE_PAGE}
     return changed(
         Settings.model_construct(**kept),
         kafka={"timeout": 60},
-        web={"port": 0, "store": str(folder.store)},
+        web={"port": 0, "store": str(folder.store), **page},
         **{name: {"metrics_host": "127.0.0.1", "metrics_port": 0} for name in services},
     )
 
@@ -81,6 +83,7 @@ class _Demo:
         kafka, period = desk.settings.kafka, self._plan.period
         self.addresses = {
             "page": f"{desk.page.listener.url}/" + (f"?period={period}" if period else ""),
+            **({"sign in": "with the token that you set"} if desk.settings.web.token else {}),
             **{part.name: f"{part.listener.url}/metrics" for part in desk.services},
             **({"ingest": f"{desk.sources[0].listener.url}/metrics"} if desk.sources else {}),
             "kafka": kafka.bootstrap,
