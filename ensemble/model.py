@@ -1,7 +1,7 @@
 """A fitted ensemble: what `load` returns, and what the stream serves."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -110,14 +110,28 @@ class Model(FrozenClassifier):
                 'effort "full". Use ensemble.load(path, effort="full").'
             )
         marked = as_text_list(texts) if targets is None else mark_each(texts, targets)
-        own, *corrections = (layer.full.towards if layer.full else None for layer in self._layers)
         with reusing_vectors():
             posts = list(map(unmark, marked))
             answers = self.predict_proba(posts)
             by_base = self.base.predict_proba(posts) if self.base else answers
-            probabilities = follow_post(_corrected(own, marked, 0.0), by_base, answers)
-            for correction in corrections:
-                probabilities = _corrected(correction, marked, log_of(probabilities))
+            return self.targets_given(
+                by_base, answers, lambda encoder: encoder.vectors(marked, towards=True)
+            )
+
+    def targets_given(
+        self, by_base: np.ndarray, answers: np.ndarray, vectors: Callable[[Encoder], np.ndarray]
+    ) -> np.ndarray:
+        """Targets' probabilities, from their vectors and the base's and model's for their posts."""
+
+        def corrected(head: Head | None, scores: np.ndarray | float) -> np.ndarray:
+            if head is not None:
+                scores = scores + head.scores(vectors(head.encoder))
+            return softmax(np.asarray(scores))
+
+        own, *corrections = (layer.full.towards if layer.full else None for layer in self._layers)
+        probabilities = follow_post(corrected(own, 0.0), by_base, answers)
+        for correction in corrections:
+            probabilities = corrected(correction, log_of(probabilities))
         return probabilities
 
     def explain(self, text: str) -> Explanation:
@@ -178,12 +192,6 @@ class Model(FrozenClassifier):
             raise InputError(
                 f"Cannot write {path}: {error.strerror}. Choose a file in a writable folder."
             ) from error
-
-
-def _corrected(head: Head | None, marked: list[str], scores: np.ndarray | float) -> np.ndarray:
-    if head is not None:
-        scores = scores + head.scores(head.encoder.vectors(marked, towards=True))
-    return softmax(np.asarray(scores))
 
 
 def fitted_model(model: object) -> Model:

@@ -7,7 +7,7 @@ import numpy as np
 from ensemble.combine.measures import log_of
 from ensemble.scoring.kernels import mix
 from ensemble.scoring.mixture import Mixture
-from ensemble.scoring.table import SharedTable, TableLookup
+from ensemble.scoring.table import SharedTable, TableLookup, Vectors
 from ensemble.text.analyser import Analyser, Analysis, TextSettings
 
 # Below the first overlap of their probabilities a target ignores its post; above the second it
@@ -41,6 +41,14 @@ class TextScorer:
         for base in self._layers[:-1]:
             base_scores = log_of(base.score(lookup, base_scores)[0])
         return self._layers[-1].score(lookup, base_scores)
+
+    def each_layer(self, texts: Iterable[str], vectors: Vectors) -> list[np.ndarray]:
+        """The probabilities of the base, if any, and of the model, for texts already encoded."""
+        lookup = self._table.look_up(self.analyser.analyse(texts), vectors)
+        answers: list[np.ndarray] = []
+        for layer in self._layers:
+            answers.append(layer.score(lookup, log_of(answers[-1]) if answers else None)[0])
+        return answers
 
 
 class _Layer:

@@ -1,6 +1,6 @@
 """One weight table for all the members of a model and of its base."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -11,6 +11,9 @@ from ensemble.members.forms import Chain, Form, Head, Linear, Recurrent, piece_s
 from ensemble.scoring import kernels
 from ensemble.text.analyser import Analysis
 from ensemble.text.hashing import build_index
+
+Vectors = Mapping[Encoder, np.ndarray]
+"""What each encoder made of some texts: (texts, dimensions)."""
 
 
 class SharedTable:
@@ -45,8 +48,8 @@ class SharedTable:
         }
         self._bags = {id(form): _plug_in(form) for form in forms if isinstance(form, Recurrent)}
 
-    def look_up(self, analysis: Analysis) -> "TableLookup":
-        """Apply the table to some texts."""
+    def look_up(self, analysis: Analysis, vectors: Vectors | None = None) -> "TableLookup":
+        """Apply the table to some texts. An encoder whose `vectors` are given is not run."""
         keys, starts = analysis.features
         rows, distinct = np.empty((2, len(keys)), np.int32)
         kernels.look_up(keys, self._index, rows)
@@ -55,17 +58,22 @@ class SharedTable:
         scale = piece_scale(analysis.pieces.lengths)
         for form, piece_sums in self._pieces.sums(*analysis.pieces).items():
             sums[form] = sums.get(form, 0) + piece_sums * scale
-        return TableLookup(self, analysis, rows, sums)
+        return TableLookup(self, analysis, rows, sums, vectors or {})
 
 
 class TableLookup:
     """The table's rows and sums for some texts, from which each member's scores follow."""
 
     def __init__(
-        self, table: SharedTable, analysis: Analysis, rows: np.ndarray, sums: dict[int, np.ndarray]
+        self,
+        table: SharedTable,
+        analysis: Analysis,
+        rows: np.ndarray,
+        sums: dict[int, np.ndarray],
+        vectors: Vectors,
     ) -> None:
         self._table, self._analysis, self._rows, self._sums = table, analysis, rows, sums
-        self._vectors: dict[Encoder, np.ndarray] = {}
+        self._vectors = dict(vectors)
 
     def scores(self, form: Form, base_scores: np.ndarray | None) -> np.ndarray:
         """The scores of one of the table's forms: (texts, classes)."""

@@ -74,7 +74,11 @@ class MatchedPosts(NamedTuple):
                 exact = np.vstack([wholes, model.target_probabilities(shown.texts[count:])])
             else:
                 exact = model.predict_proba(shown.texts)
-        labels = model.decide(exact)
+        return self.judged(model, shown, exact)
+
+    def judged(self, model: "Model", shown: BrandTexts, exact: np.ndarray) -> ScoredBatch:
+        """The verdicts that follow from the model's probabilities for each text shown to it."""
+        count, labels = len(self.posts), model.decide(exact)
         probabilities = np.round(exact.astype(np.float64, copy=False), DECIMALS)
         return ScoredBatch(
             model.version,

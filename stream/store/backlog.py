@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from stream.messages import Scored
 
@@ -15,8 +15,10 @@ class Step(IntEnum):
     """The store queues every post that it adds or replaces, to be held to the rules and model."""
     OUTDATED = 1
     """The same, for a post that was already there when one of them changed."""
-    ENCODE = 2
-    """To be read by the encoder, which gives it its vectors and its verdict at `full`."""
+    RAISE = 2
+    """To be read by the encoder, for its verdict at `full` and its vectors."""
+    ENCODE = 3
+    """To be read by the encoder, for its vectors alone."""
 
 
 class QueuedPost(NamedTuple):
@@ -24,8 +26,8 @@ class QueuedPost(NamedTuple):
 
     post: Scored
     vectors: bytes | None
-    key: object
-    stamp: object
+    key: Any
+    stamp: Any
 
 
 class Outcome(NamedTuple):
@@ -45,7 +47,7 @@ class Remaining(NamedTuple):
 
 
 class Backlog(ABC):
-    """For one thread. It may write while the indexer does, from any process on the machine.
+    """Any thread may use it, and so may a process that has opened the store to `revise` it.
 
     A post's vectors and its places in the queues go when it is deleted, expires or is replaced.
     """
@@ -60,19 +62,26 @@ class Backlog(ABC):
 
     @abstractmethod
     def peek(self, step: Step, limit: int, with_vectors: bool = False) -> list[QueuedPost]:
-        """The newest posts that wait for the step. They wait on until `finish`."""
+        """The newest posts that wait for the step. They wait on until `finish`.
+
+        There are fewer than `limit` if that would pass a few megabytes.
+        """
 
     @abstractmethod
     def finish(self, step: Step, posts: Sequence[QueuedPost], outcomes: Sequence[Outcome]) -> None:
         """Store the outcomes and end the posts' wait, all at once.
 
         A post that was replaced or removed since `peek` is left as it is. Labels, marks and mutes
-        count for the new verdict as they did for the old.
+        count for the new verdict as they did for the old. A post that is given vectors no longer
+        waits for `ENCODE`.
         """
 
     @abstractmethod
     def forget_brand(self, name: str) -> None:
-        """Drop a brand that no stored post has, with its daily totals."""
+        """Drop a brand that has been taken out of every post, and its daily totals.
+
+        It does nothing while any post has `ARRIVED` or is `OUTDATED`, and so might still have it.
+        """
 
     @abstractmethod
     def note(self, facts: Mapping[str, str], changes_figures: bool = False) -> None:

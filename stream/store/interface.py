@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.messages import Scored
+from stream.store.backlog import Backlog
 from stream.store.handling import Actions, Mute
 from stream.store.posts import (
     END_OF_TIME,
@@ -245,6 +246,10 @@ class PostStore(ABC):
         Returns the update's own losses and those that it caused: `too_old`, `replaced` (once for
         each text) and `stale_label`.
         """
+
+    @abstractmethod
+    def backlog(self) -> Backlog:
+        """The posts that wait to be brought up to date."""
 
     @abstractmethod
     def maintain(self) -> None:

@@ -4,11 +4,13 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from datetime import UTC, datetime
 
 from stream.kafka.clients import new_consumer
 from stream.kafka.connection import BrokerAbsentError
 from stream.kafka.ranges import read_all
 from stream.kafka.topics import ensure_topics
+from stream.services.indexer.history.plan import Plan
 from stream.services.indexer.records import UNREADABLE, add_record
 from stream.services.indexer.topics import facts_for_rebuild
 from stream.settings import Settings
@@ -36,7 +38,7 @@ def open_to_index(settings: Settings, rebuild: Confirm | None) -> PostStore:
         with open_store(settings, "write") as old:
             if warning := _what_would_be_lost(old, settings):
                 rebuild(warning)
-            kept = StoreUpdate(facts=facts_for_rebuild(old, settings), losses=old.losses())
+            kept = StoreUpdate(facts=_facts_to_keep(old, settings), losses=old.losses())
     except (UnreadableStoreError, StoreDamagedError):
         return open_store(settings, "replace")
     store = open_store(settings, "rebuild")
@@ -44,7 +46,23 @@ def open_to_index(settings: Settings, rebuild: Confirm | None) -> PostStore:
     return store
 
 
+def _facts_to_keep(old: PostStore, settings: Settings) -> dict[str, str]:
+    """`scored` holds what was said at the time, so the plan must be applied to it all again."""
+    facts = facts_for_rebuild(old, settings)
+    return facts and facts | Plan.of(old.facts()).as_facts()
+
+
 def _what_would_be_lost(store: PostStore, settings: Settings) -> str | None:
+    warnings = [_posts_lost(store, settings)]
+    if totals := store.summary().totals:
+        first, last = (datetime.fromtimestamp(second, UTC).date() for second in totals)
+        warnings.append(
+            f"A rebuild would lose the daily totals of expired posts, from {first} to {last}."
+        )
+    return " ".join(filter(None, warnings))
+
+
+def _posts_lost(store: PostStore, settings: Settings) -> str | None:
     if not (stored := store.summary().posts):
         return None
     log.info("Comparing the %s stored posts with the topics", f"{stored:,}")
@@ -54,8 +72,8 @@ def _what_would_be_lost(store: PostStore, settings: Settings) -> str | None:
         return f"A rebuild could lose up to {stored:,} posts: Kafka cannot be asked. {error}"
     cutoff = time.time() - settings.web.retention_days * 86400
     posts = labels = 0
-    for page in store.scan(PostQuery()):
-        for post, _, correction in page:
+    for page in store.scan(PostQuery(status="any")):
+        for post, _, correction, *_ in page:
             if (epoch_seconds(post.received_at) or 0) >= cutoff:
                 posts += hash(post.id) not in known_posts
                 labels += bool(correction) and hash(post.id) not in known_labels

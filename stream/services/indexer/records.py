@@ -1,4 +1,4 @@
-"""Turning the records of `scored`, `labeled` and `deleted` into an update of the store."""
+"""Turning records of `scored`, `labeled`, `deleted` and `actions` into an update of the store."""
 
 import time
 
@@ -57,15 +57,19 @@ def add_record(update: StoreUpdate, role: Role, record: ConsumerRecord) -> None:
         update.posts.append((post, received))
     elif role == "labeled" and record.value is not None:
         label = parse_label(record.value, lambda: _key(record))
-        correction = Correction(label.label, label.origin, label.brands)
+        correction = Correction(
+            label.label, label.origin, label.brands, label.by, label.guessed, label.draw
+        )
         update.corrections[label.id] = LabelRecord(correction, written, text_digest(label.text))
     elif role == "labeled":
         update.corrections[_key(record)] = LabelRecord(None, written)
+    elif role == "actions":
+        update.actions.add(_key(record), record.value)
     elif record.value is not None:
         update.deletes[_key(record)] = written
 
 
 def _key(record: ConsumerRecord) -> str:
     if not record.key:
-        raise ValueError("it has no post id as its key")
+        raise ValueError("it has no key")
     return record.key.decode()

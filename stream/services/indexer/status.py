@@ -1,5 +1,6 @@
 """How an indexer is doing. It leaves this in the store, for pages in other processes to read."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,10 +11,14 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from stream.errors import ServiceError
+from stream.services.indexer.history.progress import Progress
+from stream.services.indexer.topics import ALL_ROLES
 from stream.store.interface import ROLES, PostStore, Role
 
 # Longer than an indexer usually waits for a broker, or takes to scrub a large store.
 _SILENT_SECONDS = 60
+# The client takes far longer to give up on a broker that is frozen.
+_UNANSWERED_SECONDS = 10
 
 
 class IndexerStatus(msgspec.Struct):
@@ -25,10 +30,21 @@ class IndexerStatus(msgspec.Struct):
     read_through: dict[Role, float] = {}
     """For each topic, a time before which every record is in the store."""
     reported_at: float = 0
+    actions_refusal: str | None = None
+    """Why `actions` is not being read."""
+    asking_since: float | None = None
+    """When it began to ask the broker for what it has not yet been given."""
+
+    def silence(self) -> str | None:
+        """What to say of a broker that has stopped answering, before the client calls it failed."""
+        if time.time() - (self.asking_since or math.inf) < _UNANSWERED_SECONDS:
+            return None
+        return "Kafka has stopped answering. Check the broker and its log."
 
     def not_ready(self) -> str | None:
         """Why the store may lack something that was in the topics when the indexer started."""
-        if self.problem or len(self.read_through) == len(ROLES):
+        roles = ROLES if self.actions_refusal else ALL_ROLES
+        if self.problem or self.read_through.keys() >= set(roles):
             return self.problem
         return "Reading the topics." if self.connected else "Connecting to Kafka."
 
@@ -64,3 +80,4 @@ class StoreCollector(Collector):
             summary = self._store.summary()
             yield GaugeMetricFamily("polarity_web_posts", "Posts in the store.", summary.posts)
             yield GaugeMetricFamily("polarity_web_store_bytes", "Size of the store.", summary.bytes)
+            yield from Progress.of(self._store.facts()).gauges()

@@ -1,6 +1,7 @@
 """The topics that fill a store: whether they are still the same, and where to read on in them."""
 
 import time
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from kafka import KafkaAdminClient, TopicPartition
@@ -8,11 +9,15 @@ from kafka import KafkaAdminClient, TopicPartition
 from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.kafka.cluster import describe_cluster, identify_topics
+from stream.kafka.topics import TopicRefusedError, ensure_topics
 from stream.settings import Settings
 from stream.store import topic_list
 from stream.store.interface import ROLES, PostStore, Role, StoreLoss, StoreUpdate
 
 Offsets = dict[tuple[Role, int], int]
+
+ALL_ROLES: tuple[Role, ...] = (*ROLES, "actions")
+"""A deployment made for an earlier release may lack `actions`, or the right to it."""
 
 _LABELS_KEPT = (
     "the page still shows the old labels, which the trainer no longer has; --rebuild drops them"
@@ -31,9 +36,18 @@ class IndexedTopics:
         return self.partitions[partition], partition.partition
 
 
-def look_up(admin: KafkaAdminClient, settings: Settings) -> IndexedTopics:
+def actions_refusal(settings: Settings) -> str | None:
+    """Why `actions` cannot be had, if it cannot. It is created when missing."""
+    try:
+        ensure_topics(settings.kafka, ["actions"], others=False)
+    except TopicRefusedError as error:
+        return str(error)
+    return None
+
+
+def look_up(admin: KafkaAdminClient, settings: Settings, roles: Collection[Role]) -> IndexedTopics:
     """Ask the broker for the ids and partitions of the topics that fill the store."""
-    names = {role: settings.kafka.topic_names()[role] for role in ROLES}
+    names = {role: settings.kafka.topic_names()[role] for role in roles}
     found = identify_topics(admin, names.values())
     if gone := [name for name in names.values() if name not in found]:
         raise ServiceError(f"The topic {gone[0]} is gone.")
@@ -76,7 +90,7 @@ def resume(
     # An offset past the end means that the topic lost its tail, or was remade on a Kafka that
     # gives topics no ids.
     shortened = {place[0] for place, span in spans.items() if reached.get(place, 0) > span.stop}
-    for role in ROLES:
+    for role in dict.fromkeys(role for role, _ in spans):
         if role in shortened or changed & {"cluster", f"id of {role}"}:
             detail = _LABELS_KEPT if role == "labeled" else "the store keeps all that it had read"
             update.losses.append(StoreLoss("topic_remade", role, 1, now, detail))
@@ -96,7 +110,7 @@ def counted_offsets(facts: dict[str, str]) -> Offsets:
     """How far the store had read before a rebuild. Losses up to there are already counted."""
     return {
         (role, int(name.split()[-1])): int(offset or 0)
-        for role in ROLES
+        for role in ALL_ROLES
         for name, offset in facts.items()
         if name.startswith(f"counted {role} ")
     }

@@ -31,6 +31,7 @@ from stream.store.posts import (
     readable,
 )
 from stream.store.sqlite import listing, rows, search, sums, totals, traits
+from stream.store.sqlite.backlog import SqliteBacklog
 from stream.store.sqlite.blocks import BlockCache
 from stream.store.sqlite.database import Database
 from stream.store.sqlite.matching import Matcher, column
@@ -157,6 +158,9 @@ class SqliteStore(PostStore):
 
     def apply(self, update: StoreUpdate) -> list[StoreLoss]:
         return self._writer.apply(update)
+
+    def backlog(self) -> SqliteBacklog:
+        return SqliteBacklog(self._database)
 
     def maintain(self) -> None:
         self._writer.maintain()

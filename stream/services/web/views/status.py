@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import msgspec
+
+from stream.services.indexer.history.progress import Progress
 from stream.services.web.calls import Call, Route
 from stream.services.web.filters import iso_time
 from stream.services.web.service import WebService
@@ -15,13 +18,27 @@ def status(service: WebService, call: Call) -> dict[str, Any]:
         "revision": summary.revision,
         "posts": summary.posts,
         "brands": list(dict.fromkeys([*service.pipeline.brands.names, *summary.brands])),
+        "own_brands": sorted(service.brands.now.own),
         "lag": indexing.lag,
         "ready": service.not_ready() is None,
-        "problem": indexing.problem,
+        "problem": indexing.problem or indexing.silence(),
+        "history": _history(Progress.of(service.store.facts())),
         "losses": [
             {"reason": reason, "topic": role, "count": records, "at": iso_time(at)}
             for reason, role, records, at, _ in service.store.losses()
         ],
+    }
+
+
+def _history(progress: Progress) -> dict[str, Any]:
+    since = progress.up_to_date_since
+    return {
+        "state": progress.state,
+        "changes": msgspec.to_builtins(progress.changes),
+        "done": progress.done,
+        "total": progress.total,
+        "up_to_date_since": None if since is None else iso_time(since),
+        "problem": progress.problem,
     }
 
 

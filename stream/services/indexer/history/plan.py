@@ -1,0 +1,133 @@
+"""What stored posts are held to, worked out from the changes that the indexer has seen.
+
+Scorers may have other brands or another model than the indexer, and other programs may write to
+`scored`. So a mere difference from the indexer's own settings is no reason to rewrite a post.
+"""
+
+from collections.abc import Collection, Mapping
+from typing import Literal
+
+import msgspec
+
+from stream.insight.comparable import Break
+from stream.messages import Scored
+from stream.store.posts import epoch_seconds
+from stream.watch.in_force import WatchedBrand
+
+PLAN_FACT = "history plan"
+
+
+class Change(msgspec.Struct, frozen=True):
+    """A reason to look at every stored post. `check` changes no figure but by raising efforts."""
+
+    kind: Literal["brand_added", "brand_changed", "brand_removed", "model", "rollback", "check"]
+    brand: str | None = None
+
+
+class SeenRule(msgspec.Struct):
+    """A brand's rule as it was last seen."""
+
+    digest: str
+    origin: Literal["settings", "page"]
+    enforced: bool
+    """It decides which posts have the brand. Until it changes, the scorers' word stands."""
+
+
+class Observed(msgspec.Struct):
+    """The rules and the model that are in force now."""
+
+    brands: Mapping[str, WatchedBrand]
+    unreadable: Collection[str]
+    """Brands whose saved rule cannot be used."""
+    silent_origins: Collection[str]
+    """Those that say nothing of their brands, which is not the same as removing them."""
+    model: str
+    earlier_models: Collection[str]
+    """Others that this deployment's scorers have served, or may have."""
+    was_retrained: bool
+    encodes: bool
+
+
+class Plan(msgspec.Struct):
+    """It is kept in the store's facts."""
+
+    rules: dict[str, SeenRule] = {}
+    removed: set[str] = set()
+    model: str | None = None
+    served: set[str] = set()
+    """The models that were seen to serve, and then to be replaced."""
+    own_models: set[str] = set()
+    model_changed_at: float = 0
+    encodes: bool = False
+    """Posts are raised to `full`, and their vectors kept."""
+    changes: list[Change] = []
+    """Those that have not yet reached every post."""
+    total: int = 0
+    """How many posts there were at the latest of them."""
+    lasting: list[Break] = []
+
+    @classmethod
+    def of(cls, facts: Mapping[str, str]) -> "Plan":
+        return msgspec.json.decode(facts.get(PLAN_FACT) or "{}", type=cls)
+
+    def as_facts(self) -> dict[str, str]:
+        return {PLAN_FACT: msgspec.json.encode(self).decode()}
+
+    def is_outdated(self, post: Scored) -> bool:
+        """Whether the serving model should score it again.
+
+        An unknown model's verdict stands, unless the model has been replaced since the post came.
+        """
+        return post.model != self.model and (
+            post.model in self.own_models
+            or (epoch_seconds(post.received_at) or 0) < self.model_changed_at
+        )
+
+    def may_change(self, post: Scored) -> bool:
+        """False if, whatever its text, no step has anything to do with the post."""
+        return (
+            (self.encodes and post.model == self.model)
+            or self.is_outdated(post)
+            or any(rule.enforced for rule in self.rules.values())
+            or any(brand.name in self.removed for brand in post.brands)
+        )
+
+    def follow(self, observed: Observed, now: float) -> list[Change]:
+        """Take in an observation, and return the changes that it shows."""
+        changes = self._follow_brands(observed) + self._follow_model(observed, now)
+        # A brand's change takes the place of its earlier one, and so does the model's.
+        latest = {(each.brand, each.kind == "check"): each for each in [*self.changes, *changes]}
+        self.changes = list(latest.values())
+        return changes
+
+    def _follow_brands(self, observed: Observed) -> list[Change]:
+        changes, is_first = [], self.model is None
+        for name, brand in observed.brands.items():
+            seen = self.rules.get(name)
+            differs = not is_first and (seen is None or seen.digest != brand.digest)
+            was_enforced = seen is not None and seen.enforced
+            if changed := differs or (brand.origin == "page" and not was_enforced):
+                changes.append(Change("brand_changed" if seen else "brand_added", name))
+            self.rules[name] = SeenRule(brand.digest, brand.origin, changed or was_enforced)
+            self.removed.discard(name)
+        for name in sorted(self.rules.keys() - observed.brands.keys()):
+            origin = self.rules[name].origin
+            if name not in observed.unreadable and origin not in observed.silent_origins:
+                changes.append(Change("brand_removed", name))
+                self.removed.add(name)
+                del self.rules[name]
+        return changes
+
+    def _follow_model(self, observed: Observed, now: float) -> list[Change]:
+        changes = []
+        if self.model is None or (observed.encodes and not self.encodes):
+            changes.append(Change("check"))
+        if self.model is None and observed.was_retrained:
+            changes.append(Change("model"))
+        elif self.model not in (None, observed.model):
+            changes.append(Change("rollback" if observed.model in self.served else "model"))
+            self.served.add(str(self.model))
+            self.model_changed_at = now
+        self.own_models |= {observed.model, *observed.earlier_models}
+        self.model, self.encodes = observed.model, observed.encodes
+        return changes

@@ -1,0 +1,159 @@
+"""Queues the stored posts when a rule or the model changes, and sees that a worker takes them."""
+
+import logging
+import time
+from contextlib import suppress
+
+import msgspec
+
+from stream.children import Child
+from stream.errors import ServiceError
+from stream.insight.comparable import BREAKS_FACT, Break
+from stream.services.indexer.history.observing import InForce
+from stream.services.indexer.history.plan import Change, Plan
+from stream.services.indexer.history.progress import Progress, breaks_at
+from stream.services.indexer.history.worker import (
+    QUICK_BATCH,
+    QUICK_STEPS,
+    SLOW_STEPS,
+    Job,
+    start_worker,
+)
+from stream.settings import Settings
+from stream.store.backlog import Outcome, Remaining, Step
+from stream.store.interface import PostStore
+
+log = logging.getLogger(__name__)
+
+# Counting a long queue takes a while, so the longer it is, the less often it is counted.
+_REST_PER_COUNTING_SECOND = 40
+
+
+class Upkeep:
+    """One store's plan, worker and progress."""
+
+    def __init__(self, store: PostStore, settings: Settings) -> None:
+        self._store, self._web = store, settings.web
+        self._backlog, facts = self._store.backlog(), self._store.facts()
+        self._plan, self._progress = Plan.of(facts), Progress.of(facts)
+        self._breaks = facts.get(BREAKS_FACT) or "[]"
+        self._followed: InForce | None = None
+        self._worker: Child | None = None
+        self._next_count = 0.0
+
+    def follow(self, in_force: InForce) -> None:
+        """Call it often. Raises `ServiceError` if the worker has failed."""
+        if in_force != self._followed:
+            self._revise_plan(in_force)
+            self._followed = in_force
+        self._check_worker()
+        needs_worker = not self._worker and self._has_work()
+        if time.monotonic() >= self._next_count:
+            self._report()
+        if needs_worker:
+            self._start_worker(in_force)
+
+    def report_problem(self, problem: str) -> None:
+        with suppress(ServiceError):
+            self._backlog.note(msgspec.structs.replace(self._progress, problem=problem).as_facts())
+
+    def close(self) -> None:
+        self._stop_worker()
+
+    def _revise_plan(self, in_force: InForce) -> None:
+        plan = Plan.of(self._plan.as_facts())
+        changes = plan.follow(in_force.observed, time.time())
+        if plan == self._plan:
+            return
+        # No post may leave the new queue on the strength of the old plan.
+        self._stop_worker()
+        if changes:
+            # The plan is stored last, so that after a crash the change is seen again.
+            self._backlog.queue_all(Step.OUTDATED)
+            plan.total, self._next_count = self._backlog.remaining(Step.OUTDATED).posts, 0
+            if named := [_described(each, plan) for each in changes if each.kind != "check"]:
+                log.info("Applying to %s stored posts: %s", f"{plan.total:,}", ", ".join(named))
+        self._save(plan)
+
+    def _save(self, plan: Plan) -> None:
+        self._backlog.note(plan.as_facts())
+        self._plan = plan
+
+    def _has_work(self) -> bool:
+        """A few posts that plainly need nothing are let through here, which saves a process."""
+        for step in QUICK_STEPS:
+            posts = self._backlog.peek(step, QUICK_BATCH)
+            if len(posts) == QUICK_BATCH or any(self._plan.may_change(x.post) for x in posts):
+                return True
+            if posts:
+                self._backlog.finish(step, posts, [Outcome()] * len(posts))
+        return self._plan.encodes and any(self._backlog.peek(step, 1) for step in SLOW_STEPS)
+
+    def _start_worker(self, in_force: InForce) -> None:
+        rules = [rule.model_dump() for rule in in_force.rules]
+        address = str(self._web.store or self._store.name)
+        job = Job(address, self._web.retention_days, self._plan, rules, in_force.model.effort)
+        self._worker = start_worker(job, in_force.model)
+
+    def _check_worker(self) -> None:
+        if self._worker and (status := self._worker.process.poll()) is not None:
+            assert self._worker.process.stdout
+            output = self._worker.process.stdout.read().decode(errors="replace").strip()
+            self._stop_worker()
+            if status:
+                raise ServiceError(output or f"Its process ended with status {status}.")
+
+    def _stop_worker(self) -> None:
+        if worker := self._worker:
+            self._worker = None
+            worker.stop(gracefully=False)
+            assert worker.process.stdout
+            worker.process.stdout.close()
+
+    def _report(self) -> None:
+        started = time.thread_time()
+        steps = QUICK_STEPS + SLOW_STEPS if self._plan.encodes else QUICK_STEPS
+        remaining = {step: self._backlog.remaining(step) for step in steps}
+        rest = (time.thread_time() - started) * _REST_PER_COUNTING_SECOND
+        self._next_count = time.monotonic() + rest
+
+        outdated = remaining[Step.OUTDATED]
+        breaks = self._settle(outdated)
+        progress = Progress(waiting={step: each.posts for step, each in remaining.items()})
+        if outdated.newest is not None:
+            progress.changes, progress.total = self._plan.changes, self._plan.total
+            progress.done = max(0, progress.total - outdated.posts)
+            progress.up_to_date_since = outdated.newest + 1
+        elif to_raise := progress.waiting.get(Step.RAISE):
+            progress.total = max(to_raise, 0 if self._progress.changes else self._progress.total)
+            progress.done = progress.total - to_raise
+        noted = msgspec.json.encode(breaks).decode()
+        if (progress, noted) != (self._progress, self._breaks):
+            self._backlog.note(progress.as_facts() | {BREAKS_FACT: noted}, noted != self._breaks)
+            self._progress, self._breaks = progress, noted
+
+    def _settle(self, outdated: Remaining) -> list[Break]:
+        """Note what the changes cannot reach, and end those that are done. Returns every break."""
+        plan, summary = self._plan, self._store.summary()
+        # Posts go on expiring while the changes are applied, so this is noted up to the end.
+        marked = (
+            breaks_at(summary.totals[1] + 1, plan.changes, True) + plan.lasting
+            if summary.totals
+            else []
+        )
+        latest = {each.brand: each for each in reversed(marked) if each.brand not in plan.removed}
+        lasting = list(latest.values())
+        if outdated.newest is None:
+            for name in plan.removed.intersection(summary.brands):
+                self._backlog.forget_brand(name)
+        changes = plan.changes if outdated.posts else []
+        if (changes, lasting) != (plan.changes, plan.lasting):
+            if plan.changes and not changes and plan.total:
+                log.info("The stored posts are up to date")
+            self._save(msgspec.structs.replace(plan, changes=changes, lasting=lasting))
+        return lasting + breaks_at((outdated.newest or 0) + 1, changes, False)
+
+
+def _described(change: Change, plan: Plan) -> str:
+    subject = repr(change.brand) if change.brand else plan.model
+    return f"{change.kind.replace('_', ' ')} {subject}"

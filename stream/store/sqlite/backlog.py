@@ -1,0 +1,90 @@
+"""The queues of the background steps, and the posts' vectors, in the SQLite store."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+
+from stream.store.backlog import Backlog, Outcome, QueuedPost, Remaining, Step
+from stream.store.sqlite import rows, schema
+from stream.store.sqlite.database import Database
+from stream.store.sqlite.schema import KEY_BITS, LISTED, decode_post, listed
+
+_QUEUED_AT_ONCE = 50_000
+_BATCH_CHARACTERS = 4_000_000
+
+_NEWEST = """
+SELECT key, message, iif(:with_vectors, (SELECT vectors FROM vectors WHERE key = posts.key), NULL)
+FROM backlog CROSS JOIN posts USING (key) WHERE step = :step ORDER BY backlog.key DESC LIMIT :limit
+"""
+
+
+class SqliteBacklog(Backlog):
+    """A post's stamp is its whole message. Every transaction is short: the indexer waits for it."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def queue_all(self, step: Step) -> None:
+        # `traits` has the same keys as `posts`, in far fewer pages.
+        some = f"SELECT key FROM traits WHERE key > :after ORDER BY key LIMIT {_QUEUED_AT_ONCE}"
+        after = -1
+        while after is not None:
+            with self._database.transaction() as sql:
+                place = {"step": step, "after": after}
+                sql.execute(f"INSERT OR IGNORE INTO backlog SELECT :step, key FROM ({some})", place)
+                [(after,)] = sql.execute(f"SELECT max(key) FROM ({some})", place)
+
+    def remaining(self, step: Step) -> Remaining:
+        with self._database.reading() as sql:
+            [(posts, newest)] = sql.execute(
+                "SELECT (SELECT count(*) FROM backlog WHERE step = :step), "
+                "(SELECT max(key) FROM backlog WHERE step = :step)",
+                {"step": step},
+            )
+        return Remaining(posts, None if newest is None else newest >> KEY_BITS)
+
+    def peek(self, step: Step, limit: int, with_vectors: bool = False) -> list[QueuedPost]:
+        posts, room = [], _BATCH_CHARACTERS
+        wanted = {"step": step, "limit": limit, "with_vectors": with_vectors}
+        with self._database.reading() as sql, closing(sql.execute(_NEWEST, wanted)) as found:
+            for key, message, vectors in found:
+                posts.append(QueuedPost(decode_post(message), vectors, key, message))
+                if (room := room - len(message)) <= 0:
+                    break
+        return posts
+
+    def finish(self, step: Step, posts: Sequence[QueuedPost], outcomes: Sequence[Outcome]) -> None:
+        keys = listed(each.key for each in posts)
+        with self._database.transaction() as sql:
+            present = dict(
+                sql.execute(f"SELECT key, message FROM posts WHERE key IN {LISTED}", keys)
+            )
+            done = [
+                (queued.key, queued.post, outcome)
+                for queued, outcome in zip(posts, outcomes, strict=True)
+                if present.get(queued.key) == queued.stamp
+            ]
+            leave = f"DELETE FROM backlog WHERE step = ? AND key IN {LISTED}"
+            sql.execute(leave, (step, *listed(key for key, _, _ in done)))
+            if changed := [
+                (key, new.post) for key, old, new in done if new.post not in (None, old)
+            ]:
+                rows.rejudge(sql, changed)
+            vectors = {key: new.vectors for key, _, new in done if new.vectors}
+            sql.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", vectors.items())
+            sql.execute(leave, (Step.ENCODE, *listed(vectors)))
+            sql.executemany(
+                "INSERT OR IGNORE INTO backlog VALUES (?, ?)",
+                ((int(new.then), key) for key, _, new in done if new.then is not None),
+            )
+
+    def forget_brand(self, name: str) -> None:
+        with self._database.transaction() as sql:
+            unchecked = "SELECT 1 FROM backlog WHERE step IN (?, ?) LIMIT 1"
+            if not sql.execute(unchecked, (Step.ARRIVED, Step.OUTDATED)).fetchall():
+                rows.forget_brand(sql, name)
+
+    def note(self, facts: Mapping[str, str], changes_figures: bool = False) -> None:
+        with self._database.transaction() as sql:
+            sql.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
+            if changes_figures:
+                schema.next_revision(sql)
