@@ -14,6 +14,7 @@ from stream.models import ModelFollower
 from stream.monitoring import new_registry
 from stream.pipeline import Pipeline
 from stream.pipeline.explaining import explain_post
+from stream.services.indexer.history.observing import Observer
 from stream.services.indexer.service import Indexer
 from stream.services.indexer.status import IndexerStatus, StoreCollector, reported_status
 from stream.services.indexer.topics import check_names
@@ -54,8 +55,9 @@ class WebService:
         self.actions = ActionWriter(settings.kafka, store, self.indexing)
         self.evidence = EvidenceCache(store)
         self.follower: ModelFollower | None = None
+        observer = Observer(settings, self.watch, self.brands, lambda: self.follower)
         self._indexer = (
-            Indexer(settings, store, self.registry, "web") if settings.web.index else None
+            Indexer(settings, store, self.registry, "web", observer) if settings.web.index else None
         )
         self._started = time.time()
         self.registry.register(StoreCollector(store, self.indexing))
