@@ -75,10 +75,9 @@ class Access:
                 text="Only the page itself may make changes. Behind a proxy, add the page's host "
                 "name to web.allowed_hosts."
             )
-        # No form can send these types, and another site's script would need a CORS preflight,
-        # as for any PUT or DELETE. `content_type` would take a missing header for a file's.
-        is_file = request.headers.get("Content-Type") == "application/octet-stream"
-        if request.method == "POST" and request.content_type != "application/json" and not is_file:
+        # No form can send this type, and another site's script would need a CORS preflight. So it
+        # would for any PUT or DELETE, which is why a file is sent with PUT.
+        if request.method == "POST" and request.content_type != "application/json":
             raise web.HTTPUnsupportedMediaType(text="Send Content-Type: application/json.")
 
 

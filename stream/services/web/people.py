@@ -153,6 +153,13 @@ class People(TopicTable):
 
         self.change(decide)
 
+    def record(self, by: str, what: str) -> None:
+        """List a change that was made elsewhere. That change stands even if this fails."""
+        try:
+            self.change(lambda roster: _logged(roster, by, what))
+        except ServiceError as error:
+            log.warning("A change is missing from the list of the latest. %s", error)
+
     def change(self, decide: Callable[[Roster], dict[str, Any]]) -> None:
         """Write the rows that `decide` gives, and clear out the sessions that have expired."""
 

@@ -138,13 +138,15 @@ def mute(service: WebService, call: Call) -> None:
             raise InputError(f"Up to {_MOST_MUTES:,} authors can be muted. Unmute one first.")
         return Actions(mutes={author: Mute(call.person.name, datetime.now(UTC))})
 
-    service.actions.save(decide)
+    if service.actions.save(decide):
+        service.people.record(call.person.name, f"muted {author}")
 
 
 def unmute(service: WebService, call: Call) -> None:
     if not (muted := _spellings_muted(service, call.parameters.get("author", ""))):
         raise web.HTTPNotFound(text="This author is not muted.")
     service.actions.save(lambda: Actions(mutes=dict.fromkeys(muted)))
+    service.people.record(call.person.name, f"unmuted {muted[0]}")
 
 
 def inbox(service: WebService, call: Call) -> dict[str, Any]:

@@ -70,7 +70,7 @@ async def replace_link(service: WebService, request: web.Request) -> web.Respons
 
 
 def changes(service: WebService, call: Call) -> dict[str, Any]:
-    """The changes to people, and the last saving of each rule that exists, newest first."""
+    """Changes to people and mutes, and the last saving of each rule that exists, newest first."""
     events = [
         *service.people.roster.events.values(),
         *(
