@@ -1,17 +1,20 @@
 """How fast the page answers with a million real tweets in its store, through its HTTP routes.
 
 The tweets are scored by the starter with 200 brands. Nine in ten are spread over 29 days, and the
-rest make a spike in the last ten minutes.
+rest make a spike in the last ten minutes. One in ten is a copy, one in ten is by a single author,
+and one in 500 has a label.
 """
 
 import argparse
 import json
 import os
+import random
 import statistics
 import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -21,17 +24,21 @@ import ensemble
 from benchmarks.streaming import corpus
 from benchmarks.streaming.workers import Bench, get, note, wait_until_ready
 from stream.kafka.local.broker import LocalBroker, free_port
-from stream.messages import Post
+from stream.messages import BrandLabel, Draw, Post
 from stream.pipeline import Pipeline
 from stream.services.web.filters import iso_time
 from stream.settings import load_settings
 from stream.store import open_store
+from stream.store.handling import Actions, Mute
 from stream.store.interface import StoreUpdate
+from stream.store.posts import Correction, LabelRecord, text_digest
 
 POSTS = 1_000_000
 _BRANDS = 200
 _BATCH = 5000
 _REPEATS = 7
+_LABELLED_EVERY = 500
+_SOURCES = ("x", "x", "x", "bluesky", "mastodon", "reviews")
 _SPREAD_SECONDS, _SPIKE_SECONDS = 29 * 86400, 600
 
 
@@ -73,27 +80,52 @@ def _build(path, config, count):
     scored = pipeline.match(tweets, [""] * len(tweets)).score(ensemble.load()).messages()
     now, spread = time.time(), count * 9 // 10
 
+    chance = random.Random(0)
+
     def entry(number):
         if number < spread:
             received = now - _SPIKE_SECONDS - _SPREAD_SECONDS * (1 - number / spread)
         else:
             received = now - _SPIKE_SECONDS * (count - number) / (count - spread)
-        fields = {"id": _post_id(number), "received_at": iso_time(int(received))}
-        return msgspec.structs.replace(scored[number % len(scored)], **fields), received
+        lap, post = number // len(scored), scored[number % len(scored)]
+        fields = {
+            "id": _post_id(number),
+            "received_at": iso_time(int(received)),
+            "text": post.text if chance.random() < 0.1 else f"{post.text} {lap}",
+            "author": "loud" if chance.random() < 0.1 else f"user{chance.randrange(count // 4)}",
+            "source": chance.choice(_SOURCES),
+            "followers": int(chance.lognormvariate(5, 2)),
+        }
+        return msgspec.structs.replace(post, **fields), received
+
+    def label(post):
+        brands = [BrandLabel(brand.name, brand.label) for brand in post.brands]
+        correction = Correction(post.label, "sample", brands, draw=Draw(0, int(now) + 1))
+        return LabelRecord(correction, now, text_digest(post.text))
 
     store = _open(path)
     seconds = 0
     for start in range(0, count, _BATCH):
         batch = StoreUpdate([entry(number) for number in range(start, min(count, start + _BATCH))])
+        batch.corrections = {post.id: label(post) for post, _ in batch.posts[::_LABELLED_EVERY]}
         started = time.thread_time()
         store.apply(batch)
         seconds += time.thread_time() - started
+    started = time.thread_time()
+    for mutes in ({"loud": Mute("bench", datetime.now(UTC))}, {"loud": None}):
+        store.apply(StoreUpdate(actions=Actions(mutes=mutes)))
+    muting = time.thread_time() - started
+    store.apply(StoreUpdate(actions=Actions(mutes={"user1": Mute("bench", datetime.now(UTC))})))
     store.apply(StoreUpdate(deletes={_post_id(0): now}))
     started = time.thread_time()
     store.maintain()
     scrub = time.thread_time() - started
     store.close()
-    return {"stored_per_cpu_second": round(count / seconds), "scrub_cpu_seconds": round(scrub, 1)}
+    return {
+        "stored_per_cpu_second": round(count / seconds),
+        "scrub_cpu_seconds": round(scrub, 1),
+        "mute_and_unmute_cpu_ms": round(1000 * muting, 1),
+    }
 
 
 def _post_id(number):
