@@ -3,7 +3,9 @@
 import itertools
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from unittest.mock import ANY
 
 import pytest
@@ -11,9 +13,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from stream.store import STORES
+from stream.store.handling import Actions, Handling, Mark, Mute
 from stream.store.interface import BadCursorError, StoreLoss, StoreUnavailableError
-from stream.store.posts import LabelRecord, Period, PostQuery, Tally
+from stream.store.posts import DAY, LabelRecord, Period, PostQuery, Tally, readable, text_digest
 from stream.watch.query import QueryError
+from tests.store import oracle
 from tests.support.queries import random_post, random_query
 from tests.support.web import NOON, add, delete, ids, iso, label, scored, store_at
 
@@ -381,3 +385,206 @@ def test_highlights_are_what_matched(store, search, marked):
     for start, end in reversed(ranges):
         text = f"{text[:start]}[{text[start:end]}]{text[end:]}"
     assert text == marked.replace("][", "")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_store_agrees_with_plain_python_through_random_events(new_address, seed, monkeypatch):
+    monkeypatch.setattr("stream.store.sqlite.blocks.BLOCK_POSTS", 4)
+    address, expected = new_address(), oracle.Oracle(random.Random(seed))
+    with store_at(address, "read") as reader:
+        for _ in range(4):
+            with store_at(address) as writer:
+                for _ in range(20):
+                    writer.apply(expected.random_update())
+                    check_answers(reader, expected)
+                    check_answers(reader, expected)
+            check_posts(reader, expected)
+            with store_at(address, retention_days=oracle.RETENTION_DAYS) as writer:
+                writer.maintain()
+            expected.expire()
+        assert expected.totals and reader.summary().totals
+
+
+def check_posts(store, expected):
+    assert (store.summary().posts, set(store.mutes())) == (len(expected.posts), expected.muted)
+    for post_id, held in expected.posts.items():
+        stored = store.get(post_id)
+        handling = stored.handling or Handling()
+        assert stored[:3] == (held.post, held.time, expected.correction(held))
+        assert (stored.themes, stored.muted) == (held.themes, held.post.author in expected.muted)
+        assert handling.status == (expected.marks.get(post_id) or "open")
+        assert handling.assignee == expected.assignees.get(post_id)
+        assert [note.id for note in stored.notes] == sorted(expected.notes[post_id])
+
+
+def check_answers(store, expected):
+    pick = expected.chance.choice
+    query, holds = expected.random_query()
+    matches = expected.matches(query, holds)
+
+    order, fold, counted = pick(["newest", "reach"]), pick([False, True]), pick([0, 1000])
+    pages = [store.search(query, 7, None, counted, order, fold)]
+    while pages[-1].cursor:
+        pages.append(store.search(query, 7, pages[-1].cursor, counted, order, fold))
+    rows = [(each.post.id, each.copies) for page in pages for each in page.posts]
+    assert rows == expected.listing(query, holds, order, fold), query
+    assert pages[0].total == (len(matches) if counted else None)
+    assert sorted(each.time for each in store.sample(query, random.Random())) == sorted(
+        held.time for held in matches
+    )
+    labelled = [held.post.id for held in reversed(matches) if expected.correction(held)]
+    assert [each.post.id for each in store.labelled(query)] == labelled
+    assert store.labelled_ids(query) == set(labelled)
+
+    start = expected.first + pick([0, 4 * DAY + 50_000])
+    period = Period(start, expected.now + pick([1, -6 * DAY]), pick([DAY // 2, DAY, 5 * DAY]))
+    assert store.tallies(period, query) == close_to(expected.tallies(period, query, holds)), query
+    by, values = pick(list(oracle.GROUPS.items()))
+    each = {v: expected.tallies(period, replace(query, **{by: v}), holds) for v in values}
+    assert store.breakdown(period, query, by) == {
+        value: close_to(tallies) for value, tallies in each.items() if any(map(any, tallies))
+    }, (query, by)
+
+    ranked = []
+    for author in oracle.AUTHORS:
+        if theirs := [held for held in matches if held.post.author == author]:
+            [tally] = close_to([oracle.tally([expected.verdict(held, query) for held in theirs])])
+            reach = sum(held.reach for held in theirs)
+            rank = reach if order == "reach" else len(theirs), theirs[-1].time
+            ranked.append((rank, (author, tally, reach)))
+    top = store.top_authors(query, 2, "reach" if order == "reach" else "posts")
+    assert top == [author for _, author in sorted(ranked, reverse=True)[:2]], query
+
+
+def close_to(tallies):
+    return [pytest.approx(tally, abs=1e-4) for tally in tallies]
+
+
+def test_escapes_are_searched_marked_and_labelled_as_they_are_read(store):
+    add(store, scored(1, "R&amp;D at the caf&eacute; &#36;5\\nlate"))
+    shown = readable(store.get("1").post.text)
+    assert shown == "R&D at the café $5 late"
+    assert [ids(store, search=each) for each in ("R&D café $ late", "amp")] == [["1"], []]
+    [ranges] = store.highlights(PostQuery(search="cafe late"), [store.get("1").post.text])
+    assert [shown[start:end] for start, end in ranges] == ["café", "late"]
+    label(store, "1", shown)
+    assert store.get("1").correction and not store.losses()
+    delete(store, "1")
+    assert ids(store, search="cafe OR $") == []
+
+
+@given(
+    st.lists(
+        st.sampled_from(["&", "amp;", "#92;", "\\", "n", "Ã", "copy;", "x26", " "]), max_size=8
+    )
+)
+def test_a_text_that_is_exported_and_sent_back_keeps_its_digest(pieces):
+    assert text_digest(readable("".join(pieces))) == text_digest("".join(pieces))
+
+
+def test_copies_fold_whatever_their_link_case_spacing_or_repost_mark(store):
+    copies = [
+        "Late & lost https://t.co/a",
+        "RT @a: RT @b_c: late &amp; LOST",
+        "late  & lost www.b.example",
+    ]
+    others = ["late and lost", "https://t.co/a", "https://t.co/b"]
+    add(store, *(scored(n, text, at=NOON + n) for n, text in enumerate(copies + others)))
+    found = store.search(EVERYTHING, 9, count_up_to=9, fold=True)
+    assert [(each.post.id, each.copies) for each in found.posts] == list(
+        zip("5430", [1, 1, 1, 3], strict=True)
+    )
+    assert (found.total, ids(store, copies_of="1")) == (6, ["2", "1", "0"])
+
+
+@pytest.mark.parametrize("order", ["newest", "reach"])
+def test_a_folded_list_gives_each_text_once_while_louder_copies_arrive(store, order):
+    add(store, *(scored(n, f"text {n}", at=NOON + n, followers=n % 4) for n in range(12)))
+    seen, cursor = [], None
+    while not seen or cursor:
+        found = store.search(EVERYTHING, 5, cursor, order=order, fold=True)
+        seen, cursor = seen + [each.post.text for each in found.posts], found.cursor
+        late = {"at": NOON + 100 + len(seen), "followers": 100}
+        add(store, *(scored(f"{len(seen)}/{n}", f"text {n}", **late) for n in range(12)))
+    assert sorted(seen) == sorted(f"text {n}" for n in range(12))
+
+
+def test_a_cursor_of_one_order_is_refused_by_the_other(store):
+    add(store, scored(1), scored(2))
+    for first, then in itertools.permutations(["newest", "reach"]):
+        with pytest.raises(BadCursorError):
+            store.search(EVERYTHING, 1, store.search(EVERYTHING, 1, order=first).cursor, order=then)
+
+
+def test_authors_sources_and_languages_are_one_however_they_are_spelt(store):
+    add(
+        store,
+        scored(1, at=NOON, author="@Ann", source="Reviews", lang="en-GB"),
+        scored(2, at=NOON + 1, author="ann", source="reviews", lang="German,English"),
+        scored(3, at=NOON + 2, lang="und"),
+    )
+    assert (store.sources(), store.languages()) == ({"Reviews": 2}, {"de": 1, "en": 2})
+    assert ids(store, author="ANN", source="REVIEWS", lang="eng") == ["2", "1"]
+    assert [(each.author, each.tally.posts) for each in store.top_authors(EVERYTHING, 5)] == [
+        ("ann", 2)
+    ]
+    add(store, actions=Actions(mutes={"ANN": Mute("kim", oracle.AT)}))
+    assert (ids(store), ids(store, author="@")) == (["3"], [])
+    add(store, actions=Actions(mutes={"@ann": None}))
+    assert (len(ids(store)), store.mutes()) == (3, {})
+
+
+def test_a_file_that_expired_and_is_imported_again_counts_once(new_address):
+    def file(text, ago):
+        times = (iso(NOON - day * DAY) for day in range(2))
+        return [
+            scored(n, text, ago=ago, mode="replay", created_at=at) for n, at in enumerate(times)
+        ]
+
+    def posts(query=EVERYTHING):
+        return [each.posts for each in store.tallies(Period(NOON - DAY, NOON + DAY, DAY), query)]
+
+    address = new_address()
+    with store_at(address) as store:
+        add(store, *file("first", ago=3 * DAY))
+    with store_at(address, retention_days=2) as store:
+        store.maintain()
+        assert (store.summary().extent, store.summary().totals) == (None, (NOON - DAY, NOON))
+        assert (posts(), posts(PostQuery(search="first"))) == ([1, 1], [0, 0])
+        add(store, *file("another file with the same ids", ago=9))
+        assert posts() == [2, 2]
+        add(store, *file("first", ago=0))
+        assert (posts(), store.summary().totals) == ([1, 1], None)
+        delete(store, "0")
+        assert posts() == [1, 0]
+
+
+def test_the_labels_revision_moves_only_with_what_is_labelled(store):
+    def moves(change):
+        before = store.summary().labels_revision
+        change()
+        return store.summary().labels_revision != before
+
+    irrelevant = Mark("irrelevant", "kim", oracle.AT)
+    assert moves(lambda: label(store, "1", "fine"))
+    assert moves(lambda: add(store, scored(1, ago=9)))
+    assert not moves(lambda: add(store, scored(2), actions=Actions(marks={"2": irrelevant})))
+    assert not moves(lambda: delete(store, "2"))
+    assert moves(lambda: add(store, actions=Actions(marks={"1": irrelevant})))
+    assert moves(lambda: add(store, actions=Actions(mutes={"ann": Mute("kim", oracle.AT)})))
+    assert moves(lambda: add(store, scored(1, "another text")))
+    label(store, "1", "another text")
+    assert moves(lambda: delete(store, "1"))
+
+
+def test_threads_write_and_read_at_once(store):
+    def work(name):
+        for number in range(25):
+            add(store, scored(f"{name}{number}", at=NOON, brands={name: "positive"}))
+            assert (
+                store.tallies(MINUTE, PostQuery(brand=name, search="fine"))[0].posts == number + 1
+            )
+
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(work, "abc"))
+    assert store.summary().posts == 75

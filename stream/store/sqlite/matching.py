@@ -83,15 +83,18 @@ class Matcher:
         if condition == EVERYTHING:
             yield from ((block, np.ones(len(block.key), bool)) for block in blocks)
             return
+        opposite = search.opposite(condition)
         known = {block: block.searches.get(typed) for block in blocks}
         if unknown := [block for block, bits in known.items() if bits is None]:
             # One pass serves them all: a prefix costs the same for any range of keys.
-            keys = search.keys(self.sql, condition, unknown[-1].key[0], unknown[0].key[-1])
+            keys = search.keys(
+                self.sql, opposite or condition, unknown[-1].key[0], unknown[0].key[-1]
+            )
         for block, bits in known.items():
             if bits is None:
-                met = np.zeros(len(block.key), bool)
+                met = np.full(len(block.key), opposite is not None)
                 first, end = keys.searchsorted([block.key[0], block.key[-1] + 1])
-                met[block.key.searchsorted(keys[first:end])] = True
+                met[block.key.searchsorted(keys[first:end])] = opposite is None
                 recent = list(block.searches.items())[1 - _SEARCHES_REMEMBERED :]
                 block.searches = dict([*recent, (typed, np.packbits(met))])
             else:

@@ -63,7 +63,9 @@ INSERT INTO search (rowid, tags) SELECT key, message_tags(message) FROM posts OR
 
 # Verdicts move from the search index and the running tallies to `traits`, and texts are indexed
 # and digested in their readable form. A label without its post gets its digest from `labeled`.
-_VERSION_3 = """
+# The scrub that is asked for gives back the disk that the migration's log has taken.
+# Two-letter prefixes get an index of their own, since each begins thousands of words.
+_VERSION_3 = f"""
 CREATE TABLE names (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     kind TEXT NOT NULL, value TEXT NOT NULL, spelling TEXT NOT NULL, UNIQUE (kind, value)
@@ -71,7 +73,10 @@ CREATE TABLE names (
 INSERT INTO names SELECT number, 'brand', name, name FROM brands;
 DROP TABLE brands;
 DROP TABLE tallies;
-INSERT INTO search (search) VALUES ('delete-all');
+DROP TABLE search;
+CREATE VIRTUAL TABLE search USING fts5 (
+    words, tags, content = '', columnsize = 0, prefix = 2, tokenize = "{TOKENIZER}"
+);
 CREATE TABLE traits (
     key INTEGER PRIMARY KEY, fixed BLOB NOT NULL, verdicts BLOB NOT NULL, tags BLOB NOT NULL,
     themes TEXT
@@ -100,6 +105,7 @@ UPDATE corrections SET digest = coalesce(
     (SELECT message_digest(message) FROM posts WHERE posts.id = corrections.id), digest
 ) WHERE NOT stale;
 DELETE FROM offsets WHERE topic = 'labeled';
+INSERT OR IGNORE INTO facts SELECT 'unscrubbed', '' FROM posts LIMIT 1;
 """
 
 MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3)

@@ -173,7 +173,11 @@ def set_themes(sql: sqlite3.Connection, themes: Mapping[int, Sequence[str]]) -> 
 
 def forget_brand(sql: sqlite3.Connection, name: str) -> None:
     """For a brand that no stored post has. Its daily totals go too: no number is used twice."""
-    sql.execute("DELETE FROM names WHERE kind = 'brand' AND value = ?", (name,))
+    number = traits.number_of(sql, ("brand", name))
+    sql.execute("DELETE FROM names WHERE number = ?", (number,))
+    # A post that names it may have just arrived, and then needs a new number for it.
+    perhaps = "SELECT key FROM traits WHERE instr(verdicts, ?)"
+    restate(sql, [key for (key,) in sql.execute(perhaps, (number.to_bytes(4, "little"),))])
     schema.next_revision(sql)
 
 

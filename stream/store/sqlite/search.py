@@ -29,6 +29,13 @@ def keys(sql: sqlite3.Connection, query: Query, first: int, last: int) -> np.nda
     return np.fromstring(found or "", np.int64, sep=",")
 
 
+def opposite(query: Query) -> Query | None:
+    """What a search that only excludes would leave out, which is usually far less to read."""
+    parts = list(_required(query))
+    excluded = tuple(part.part for part in parts if isinstance(part, Not))
+    return Or(excluded) if len(excluded) == len(parts) else None
+
+
 def expression(query: Query) -> str:
     if isinstance(query, Or):
         return _either([expression(part) for part in query.parts])
