@@ -5,6 +5,7 @@ are each judged, and a random sample stands for all the others. So a rare brand 
 exactly, a common one is estimated, and the search index can never bias the count.
 """
 
+import json
 import random
 import re
 import threading
@@ -52,7 +53,7 @@ class Preview(NamedTuple):
     gained: Found | None
     lost: Found | None
     suggestions: list[str]
-    """Handles and hashtags in stored posts that hold the brand's name, and that the rule misses."""
+    """Handles and hashtags in stored posts that start or end with the name, and are missed."""
 
 
 class _Sample:
@@ -141,7 +142,7 @@ def compiled_alone(brand: Brand) -> Brands:
 
 @lru_cache(maxsize=8)
 def _compile(brand: str) -> Brands:
-    return Brands([Brand.model_validate_json(brand)], warn=False)
+    return Brands([Brand.model_construct(**json.loads(brand))], warn=False)
 
 
 def _matching(brand: Brand, posts: list[Post]) -> np.ndarray:
@@ -149,12 +150,13 @@ def _matching(brand: Brand, posts: list[Post]) -> np.ndarray:
 
 
 def _suggestions(brand: Brand, tags: Counter[str]) -> list[str]:
-    name = re.sub(r"\W", "", brand.name.lower())
-    if len(name) < 3:
+    name, names = re.sub(r"\W", "", brand.name.lower()), all_names(brand)
+    if len(name) < 3 or not names:
         return []
-    alike = Counter({tag: count for tag, count in tags.items() if name in tag.replace("_", "")})
-    common = [tag for tag, _ in alike.most_common(10 * _SUGGESTIONS)]
-    listed = {term.lower() for term in (*all_names(brand), *brand.exclude)}
-    matched = _matching(brand, [Post("", tag) for tag in common])
-    missed = [tag for tag, found in zip(common, matched, strict=True) if not found]
-    return [tag for tag in missed if tag not in listed][:_SUGGESTIONS]
+    alike = re.compile(rf"^.{name}|{name}$").search
+    counts = Counter({tag: n for tag, n in tags.items() if alike(tag.replace("_", ""))})
+    common = [tag for tag, _ in counts.most_common(10 * _SUGGESTIONS)]
+    # A tag that is excluded has been thought of, as has one that a name finds.
+    known = Brand.model_construct(name=brand.name, match=names + brand.exclude)
+    found = compiled_alone(known).named_in(common)
+    return [tag for tag, is_known in zip(common, found, strict=True) if not is_known][:_SUGGESTIONS]

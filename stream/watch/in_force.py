@@ -15,6 +15,7 @@ from stream.settings import Settings
 from stream.settings.brands import Brand
 from stream.watch.brand_checks import name_key, stored_brand
 from stream.watch.brands import Brands
+from stream.watch.query import QueryError
 from stream.watch.topic import Entries, WatchTopic
 
 log = logging.getLogger(__name__)
@@ -122,7 +123,7 @@ def merge_brands(
         try:
             brand = stored_brand(name, entry.rule)
         except InputError as error:
-            skipped[name] = str(error)
+            skipped[name] = error.problem if isinstance(error, QueryError) else str(error)
             continue
         key = name_key(name)
         # Two pages can each accept one of "acme" and "ACME" at once. The later one counts.

@@ -9,7 +9,7 @@ import { useToast } from "../../hooks/toast.js";
 import { html, useLayoutEffect, useRef, useState } from "../../preact.js";
 import { differs, draftOf, removeBrand, saveDraft } from "./draft.js";
 import { faultIn, RuleFields } from "./fields.js";
-import { PreviewPanel, useTrial } from "./preview.js";
+import { amountOf, PreviewPanel, useTrial } from "./preview.js";
 import { FieldNote } from "./terms.js";
 
 /** @import { Children } from "../../preact.js" */
@@ -59,10 +59,12 @@ export function BrandEditor({ brand, editable, onDone }) {
   });
   const changed = !saved || differs(draft, saved);
   const inFile = saved?.origin === "settings" || Boolean(saved?.replaces);
+  const preview = trial.fault ? null : trial.preview;
   const renamed = saved && draft.name.trim() !== saved.name;
 
   const buttons = html`
     <div class="form-buttons">
+      ${preview?.posts ? html`<span class="note brand-tally">Posts that match: <b>${amountOf(preview.matches, preview.exact)}</b>. See them below.</span>` : null}
       ${editable && saved?.origin === "page" && html`<${Removal} brand=${saved} onDone=${onDone} />`}
       <${Link} class="button" to=${{ item: "" }}>${editable ? "Cancel" : "Back to all brands"}<//>
       ${editable && html`<button form="brand-form" class="primary" aria-busy=${busy}>Save</button>`}
@@ -79,7 +81,7 @@ export function BrandEditor({ brand, editable, onDone }) {
           <fieldset class="form" disabled=${!editable}>
             <${NameField} label="Name" draft=${draft} change=${change} fault=${faultIn(trial, "name")} fixed=${inFile}>
               ${inFile && "The settings file gives it this name."}
-              ${renamed && "Labels that people gave under the old name will no longer count for it."}
+              ${renamed && "Under a new name it loses the labels given for the brand, and its totals of expired posts."}
             <//>
             <label class="tick">
               <input type="checkbox" checked=${draft.own} onChange=${() => change({ own: !draft.own })} />
@@ -87,7 +89,7 @@ export function BrandEditor({ brand, editable, onDone }) {
             </label>
             <${RuleFields} draft=${draft} change=${change} trial=${trial} saved=${saved} />
           </fieldset>
-          ${changed && saved?.origin === "settings" && html`<p class="caution waiting">Your rule will be used instead of the settings file’s, until you restore that.</p>`}
+          ${changed && saved?.origin === "settings" && html`<p class="brand-caution waiting">Your rule will be used instead of the settings file’s, until you restore that.</p>`}
           <${Problem} error=${error} />
         </form>
         ${buttons}

@@ -33,7 +33,7 @@ export function RuleFields(props) {
   }
   const [queryLike] = trial.fault ? [] : (trial.preview?.query_like ?? []);
   const caution = html`
-    <p class="caution waiting" role="status">
+    <p class="brand-caution waiting" role="status">
       “${queryLike}” matches only that very text. For AND, OR, NOT or quotes, use a Boolean query.
     </p>
   `;
@@ -43,8 +43,8 @@ export function RuleFields(props) {
     <${TermsField}
       id="brand-exclude"
       label="Not when it says"
-      placeholder="river, delta variant"
-      hint="A word rules the post out. A phrase that holds the name passes over just that mention."
+      placeholder="e.g. coyote, acme of"
+      hint="These rule a post out. A phrase with the name in it rules out only that mention."
       value=${draft.exclude}
       onChange=${(/** @type {Terms} */ exclude) => change({ exclude })}
       fault=${faultIn(trial, "exclude")}
@@ -65,7 +65,7 @@ function WordFields({ draft, change, trial }) {
     <${TermsField}
       id="brand-context"
       label="Only when it also says"
-      placeholder="flight, airline"
+      placeholder="e.g. flight, airline"
       hint="For a name that has other meanings. Any one of these words is enough."
       value=${draft.context}
       onChange=${(/** @type {Terms} */ context) => change({ context })}
@@ -95,7 +95,7 @@ export function OtherNames({ draft, change, trial }) {
     <${TermsField}
       id="brand-others"
       label="Other names, handles and hashtags"
-      placeholder="@deltaassist, skymiles, #flydelta"
+      placeholder="e.g. @acmehelp, acme air, #flyacme"
       hint="Put a comma after each. Capitals and accents make no difference."
       value=${draft.others}
       onChange=${(/** @type {Terms} */ value) => change({ others: value })}

@@ -82,7 +82,7 @@ function Outcome({ trial: { preview, fault, error, busy, reload }, changed }) {
   }
 
   const { matches, gained, lost, exact } = preview;
-  const amount = (/** @type {Found} */ found) => (exact ? count(found.count) : about(found.count));
+  const amount = (/** @type {Found} */ found) => amountOf(found, exact);
   const compared = changed && gained && lost;
   const shown = compared && (chosen === "gained" || chosen === "lost") ? chosen : "matches";
   const choices = compared && [
@@ -116,5 +116,6 @@ const NONE_FOUND = {
   lost: "This change keeps the posts that the saved rule finds.",
 };
 
-/** An estimate has two digits' worth of meaning. @param {number} value */
-const about = (value) => `≈ ${value.toLocaleString("en", { maximumSignificantDigits: 2 })}`;
+/** An estimate has two digits' worth of meaning. @type {(found: Found, exact: boolean) => string} */
+export const amountOf = ({ count: posts }, exact) =>
+  exact ? count(posts) : `≈ ${posts.toLocaleString("en", { maximumSignificantDigits: 2 })}`;

@@ -36,7 +36,7 @@ export function QueryField({ value, onChange, fault }) {
         <textarea
           id="brand-query"
           value=${value}
-          placeholder="delta AND (flight OR airline) NOT river"
+          placeholder="e.g. delta AND (flight OR airline) NOT river"
           autocapitalize="off"
           spellcheck=${false}
           aria-invalid=${Boolean(fault)}
@@ -45,7 +45,7 @@ export function QueryField({ value, onChange, fault }) {
         />
       </div>
       <${FieldNote} id="brand-query-note" fault=${fault}>
-        Write AND, OR, NOT and NEAR in capitals. In other words, capitals make no difference.
+        Write AND, OR, NOT and NEAR in capitals, and put phrases in quotes.
       <//>
       <details class="query-help">
         <summary>How to write a query</summary>

@@ -6,6 +6,7 @@ import { Empty, Pending } from "../../components/placeholders.js";
 import { count, plural } from "../../format.js";
 import { useAction } from "../../hooks/action.js";
 import { useAddress } from "../../hooks/address.js";
+import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { usePerson } from "../../hooks/person.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html, useLayoutEffect, useRef, useState } from "../../preact.js";
@@ -23,6 +24,7 @@ export function BrandsView() {
   const request = useAnswer("brands", {}, { poll: "beat" });
   const { address, go } = useAddress();
   const { may } = usePerson();
+  const { refresh } = useHeartbeat();
   // The brand last opened. It stays open if somebody removes it, and its row takes the focus after.
   const opened = useRef("");
   const { answer } = request;
@@ -38,6 +40,7 @@ export function BrandsView() {
     /** @param {string} name */
     const onDone = async (name) => {
       await request.reload();
+      refresh();
       go({ item: "" });
       opened.current = name;
     };
@@ -126,7 +129,7 @@ const tags = (joiner, terms) =>
 
 /** @param {{refusal: string}} props */
 export const Refusal = ({ refusal }) => html`
-  <div class="caution waiting">
+  <div class="brand-caution waiting">
     <p>Brands cannot be changed here until whoever runs this desk allows it.</p>
     <details><summary>Details to pass on</summary>${refusal}</details>
   </div>
@@ -137,7 +140,7 @@ function Skipped({ name, problem, editable, reload }) {
   const { busy, error, run } = useAction();
   const discard = () => run(() => removeBrand(name).then(reload));
   return html`
-    <div class="caution waiting">
+    <div class="brand-caution waiting">
       <p><b>A rule saved for <bdi>${name}</bdi> is being ignored.</b> ${problem}</p>
       ${editable && html`<button aria-busy=${busy} onClick=${discard}>Discard it</button>`}
       <${Problem} error=${error} />
