@@ -2,13 +2,16 @@
 
 import hashlib
 import mmap
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from stream.inputs.files.log import FileLog, counted, quoted
+from stream.inputs.files.options import ReadOptions
 from stream.inputs.files.rows import Row
 from stream.inputs.limits import MAX_FIELD_CHARACTERS, MOST_IDS_REMEMBERED
 
+_SHORT_ID = re.compile(r"\D{0,12}\d{1,7}", re.ASCII)
 _SLOT_BITS = MOST_IDS_REMEMBERED.bit_length() + 1
 _VALUE_BITS = 24
 _LARGEST_VALUE = (1 << _VALUE_BITS) - 1
@@ -45,18 +48,26 @@ class CompactTable:
         return 0
 
 
-def with_ids(rows: Iterator[Row], prefix: str | None, path: Path, log: FileLog) -> Iterator[Row]:
+def with_ids(rows: Iterator[Row], options: ReadOptions, path: Path, log: FileLog) -> Iterator[Row]:
     """Make each missing id from the post itself, so that its place in the file does not matter.
 
     Identical posts are numbered, and so stay apart.
     """
     copies = CompactTable()
-    prefix = (prefix or "").replace("{file}", path.name)
+    prefix = (options.id_prefix or "").replace("{file}", path.name)
     for row in rows:
-        post = row.post
+        post, number = row.post, ""
+        if options.replace_short_ids and _SHORT_ID.fullmatch(post.id):
+            log.findings.has_short_ids = True
+            if row.deleted:
+                log.skip(row.line, "delete by a short id")
+                continue
+            # A bare "Thanks!" in two files is more likely two posts than one.
+            number = "" if post.url or post.author or post.created_at else f"\0{post.id}"
+            post.id = ""
         if not post.id:
             content = f"{post.url or ''}\0{post.author or ''}\0{post.created_at or ''}\0{post.text}"
-            post.id = hashlib.blake2b(content.encode(), digest_size=10).hexdigest()
+            post.id = hashlib.blake2b((content + number).encode(), digest_size=10).hexdigest()
             if (earlier := copies.add(post.id, 1, step=1)) is None:
                 post.id += f"-row-{row.number}"
                 log.note(

@@ -83,6 +83,7 @@ class JsonRecords:
         fields = flatten(record)
         columns = self.shapes.columns(fields)
         if "text" not in columns.roles:
+            self._maker.log.findings.add_columns(columns.names, columns.roles)
             raise RejectedRecord("textless", columns.missing_text())
         if fields is not record and not has_asked_text:
             inner = record  # The text may belong to a payload in an envelope.
@@ -123,6 +124,9 @@ class JsonRecords:
             if post.source:
                 maker.log.note(f"{post.source} payloads")
             has_gaps = len(parsed) == 1 and not (row.deleted or (post.author and post.created_at))
+            if post.source and not maker.log.findings.network:
+                maker.log.findings.network = post.source
+                self._offer_label_column(record)
             if not (has_gaps or self._asked or maker.options.labels):
                 continue
             fields = flatten(record)
@@ -141,6 +145,11 @@ class JsonRecords:
             ):
                 post.author = value["author"]
         return rows
+
+    def _offer_label_column(self, payload: Document) -> None:
+        columns = self.shapes.columns(flatten(payload))
+        if "label" in columns.roles:
+            self._maker.log.findings.add_columns([columns.name("label")], {"label": [0]})
 
 
 def _decode(source: str) -> object:

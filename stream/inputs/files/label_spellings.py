@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ensemble.classes import SENTIMENT_LABELS
@@ -84,10 +85,13 @@ def looks_like_label(value: str) -> bool:
     return label_key(value) in NUMBERS or spelled_label(value) is not None
 
 
-def parse_label_map(written: str | None) -> dict[str, str]:
+def parse_label_map(written: str | Mapping[str, str] | None) -> dict[str, str]:
     """`--label-map 0=negative,mixed=drop` as a label, or DROP, for each value's key."""
     mapping = {}
-    for entry in filter(str.strip, (written or "").split(",")):
+    entries = (
+        written.split(",") if isinstance(written, str) else map("=".join, (written or {}).items())
+    )
+    for entry in filter(str.strip, entries):
         value, _, meaning = entry.rpartition("=")
         label = DROP if meaning.strip().casefold() == DROP else spelled_label(meaning)
         if not value.strip() or label is None:

@@ -115,6 +115,9 @@ class _LabelMeanings:
 
     def _interpret(self) -> None:
         where = f" in {quoted([self._column])}" if self._column else ""
+        found = self._log.findings.labels
+        for key in self.first_lines:
+            found.setdefault(key, self._mapping.get(key) or spelled_label(key) or "")
         if unknown := self._unknown():
             raise self._log.error(
                 f"unknown labels{where}: {quoted(unknown)} (first on line "
@@ -130,6 +133,7 @@ class _LabelMeanings:
             for key in sorted(self.first_lines.keys() - self.labels.keys())
         }
         self.labels |= new
+        found |= new
         if told := [f"{key}={label}" for key, label in new.items() if key != label]:
             how = f" as {scale.name}" if scale else ""
             self._log.note(f"reading labels{how}: {', '.join(told)}; --label-map changes that")

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
 from ensemble.errors import InputError
+from stream.inputs.files.findings import Findings
 
 _LINES_IN_SUMMARY = 10
 _MESSAGES_OF_A_KIND = 100
@@ -15,6 +16,7 @@ class FileLog:
 
     def __init__(self, name: str, report: Callable[[str], None]) -> None:
         self.name = name
+        self.findings = Findings()
         self._report = report
         self._noted: set[str] = set()
         self._counts: Counter[str] = Counter()

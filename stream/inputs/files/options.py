@@ -1,10 +1,11 @@
 """What a caller can say about a file, where detection is not enough."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,11 +22,19 @@ class ReadOptions:
     id_column: str | None = None
     id_prefix: str | None = None
     """Put before every id. `{file}` stands for the file's name."""
+    replace_short_ids: bool = False
+    """Make an id from the post in place of one such as `7` or `row-7`, which any file may have."""
+    author_column: str | None = None
+    url_column: str | None = None
     time_column: str | None = None
+    time_zone: str | None = None
+    """For times that name none. Left out: UTC."""
     date_order: DateOrder | None = None
     label_column: str | None = None
     label_file: tuple[Path, ...] = ()
-    label_map: str | None = None
+    label_map: str | Mapping[str, str] | None = None
+    without: tuple[str, ...] = ()
+    """The roles, such as `author`, for which no column is to be taken."""
 
     labels: bool = False
     """Read labels, and leave out the rows that have none."""
@@ -42,5 +51,7 @@ class ReadOptions:
             "label": self.label_column,
             "id": self.id_column,
             "time": self.time_column,
+            "author": self.author_column,
+            "url": self.url_column,
         }
         return {role: name for role, name in asked.items() if name}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ensemble.errors import InputError
-from stream.inputs.files.byte_stream import STANDARD_INPUT, open_bytes
+from stream.inputs.files.byte_stream import STANDARD_INPUT, ByteStream, open_bytes
 from stream.inputs.files.dates import with_times
 from stream.inputs.files.formats import promised_format, read_format
 from stream.inputs.files.ids import RepeatedIds, with_ids
@@ -55,13 +55,16 @@ def read_rows(
     repeats = RepeatedIds()
     for path, label_file in _pair_label_files([Path(path) for path in paths], options):
         log = FileLog("standard input" if path == STANDARD_INPUT else str(path), report)
-        posts = deletes = 0
-        rows = _read_file(path, label_file, options, log, on_idle or (lambda: None), patient)
-        for row in repeats.watch(rows, log):
-            posts += not row.deleted
-            deletes += row.deleted
-            yield row
-        log.finish(posts, deletes)
+        with open_bytes(path, log, patient) as raw:
+            rows = _read_file(raw, path, label_file, options, log, on_idle or (lambda: None))
+            yield from _accounted(repeats.watch(rows, log), log)
+
+
+def read_standard_input(options: ReadOptions, log: FileLog) -> Iterator[Row]:
+    """The rows of a file that is open as standard input, and goes by the log's name."""
+    with open_bytes(STANDARD_INPUT, log) as raw:
+        rows = _read_file(raw, Path(log.name), None, options, log, lambda: None)
+        yield from _accounted(RepeatedIds().watch(rows, log), log)
 
 
 def read_records(
@@ -72,11 +75,16 @@ def read_records(
     A post without an id keeps an empty one, for the caller to fill in.
     """
     log = FileLog(name, report)
-    rows = with_times(read_mixed(records, RowMaker(options, log)), options.date_order, True, log)
-    posts = deletes = 0
-    for row in with_labels(rows, options, True, log) if options.labels else rows:
+    rows = with_times(read_mixed(records, RowMaker(options, log)), options, True, log)
+    for row in _accounted(with_labels(rows, options, True, log) if options.labels else rows, log):
         if row.post.id and options.id_prefix:
             row.post.id = options.id_prefix.replace("{file}", name) + row.post.id
+        yield row
+
+
+def _accounted(rows: Iterator[Row], log: FileLog) -> Iterator[Row]:
+    posts = deletes = 0
+    for row in rows:
         posts += not row.deleted
         deletes += row.deleted
         yield row
@@ -98,26 +106,25 @@ def _pair_label_files(paths: list[Path], options: ReadOptions) -> list[tuple[Pat
 
 
 def _read_file(
+    raw: ByteStream,
     path: Path,
     label_file: Path | None,
     options: ReadOptions,
     log: FileLog,
     on_idle: Callable[[], None],
-    patient: bool,
 ) -> Iterator[Row]:
     named_format = options.input_format or promised_format(path) or options.text_column
     if label_file and not named_format and path.suffix.lower() not in (".xlsx", ".parquet"):
         options = replace(options, input_format="lines")
-    with open_bytes(path, log, patient) as raw:
-        file = InputFile(raw, log, options.encoding, on_idle)
-        rows = read_format(path, file, RowMaker(options, log))
-        rows = with_times(rows, options.date_order, raw.live, log)
-        if label_file:
-            rows = _with_label_file(rows, label_file, options.input_format == "lines", log)
-        elif options.labels and (label := _class_in_name(path)):
-            rows = _with_class(rows, label, log)
-        rows = with_ids(rows, options.id_prefix, path, log)
-        yield from with_labels(rows, options, raw.live, log) if options.labels else rows
+    file = InputFile(raw, log, options.encoding, on_idle)
+    rows = read_format(path, file, RowMaker(options, log))
+    rows = with_times(rows, options, raw.live, log)
+    if label_file:
+        rows = _with_label_file(rows, label_file, options.input_format == "lines", log)
+    elif options.labels and (label := _class_in_name(path)):
+        rows = _with_class(rows, label, log)
+    rows = with_ids(rows, options, path, log)
+    yield from with_labels(rows, options, raw.live, log) if options.labels else rows
 
 
 def _label_file_beside(path: Path) -> Path | None:

@@ -130,9 +130,15 @@ class RowMaker:
 
     def announce(self, kind: str, columns: Columns) -> None:
         """Say which column serves for what and which are not used, unless that has been said."""
-        if columns.is_announced or self._announcements == _MOST_ANNOUNCEMENTS:
+        if columns.is_announced:
             return
         columns.is_announced = True
+        without = self.options.without
+        for role in (*without, *(("clock", "zone") if "time" in without else ())):
+            columns.roles.pop(role, None)
+        self.log.findings.add_columns(columns.names, columns.roles)
+        if self._announcements == _MOST_ANNOUNCEMENTS:
+            return
         roles = [
             role
             for role in USUAL
@@ -151,7 +157,7 @@ class RowMaker:
             self.log.note(f"{kind}; {', '.join(origins)}")
         if unused:
             self.log.note(f"columns not used: {quoted(unused, _MOST_UNUSED_SHOWN)}")
-        if rivals := columns.rivals.get("time"):
+        if (rivals := columns.rivals.get("time")) and "time" not in without:
             self.log.note(
                 f"warning: the time may be in {quoted(rivals)}. Posts are kept without one; "
                 "--time-column names it"

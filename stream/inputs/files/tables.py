@@ -72,12 +72,14 @@ def _columns(layout: Layout, header: list[str], maker: RowMaker) -> Columns:
         )
     else:
         columns = Columns(names, {role: [at] for role, at in layout.roles.items()})
+    maker.log.findings.add_table(names, layout.has_header)
     for role, name in options.asked_columns.items():
         if role not in columns.roles:
             raise maker.log.error(
                 f"no column {name!r} for --{role}-column. The columns are {quoted(names)}."
             )
     if "text" not in columns.roles:
+        maker.log.findings.add_columns(names, columns.roles)
         raise maker.log.error(
             f"{columns.missing_text()}, or read each line as a post with --input-format lines."
         )

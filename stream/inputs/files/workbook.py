@@ -105,6 +105,7 @@ def _row_too_long(log: FileLog) -> InputError:
 def _choose_sheet(sheets: list[Any], maker: RowMaker) -> tuple[Any, Layout]:
     log, wanted = maker.log, maker.options.sheet
     titles = [sheet.title for sheet in sheets]
+    log.findings.sheets = titles.copy()
     if wanted:
         sheets = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
     if not sheets:
@@ -120,6 +121,7 @@ def _choose_sheet(sheets: list[Any], maker: RowMaker) -> tuple[Any, Layout]:
         rank = (layout.evidence[:3] if layout else (), shown, width > 0)
         candidates.append((rank, sheet, layout or ONE_COLUMN))
     _, chosen, layout = max(candidates, key=lambda candidate: candidate[0])
+    log.findings.sheet = chosen.title
     if not wanted and len(titles) > 1:
         titles.remove(chosen.title)
         log.note(f"not reading the other sheets ({quoted(titles)}); --sheet picks one")
