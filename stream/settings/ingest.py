@@ -6,7 +6,14 @@ from ipaddress import ip_address
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WithJsonSchema,
+    model_validator,
+)
 
 from ensemble.errors import InputError
 from stream.settings.brands import Term
@@ -44,12 +51,21 @@ def token_variable(name: str) -> str:
     return f"POLARITY_{name.upper().replace('-', '_')}_TOKEN"
 
 
+def on_page(label: str, hint: str = "", advanced: bool = False) -> dict[str, Any]:
+    """An option's `json_schema_extra`. Without it, the page shows its name and description."""
+    return {"label": label, "hint": hint, "advanced": advanced}
+
+
 class SourceOptions(Section):
     """What every source takes. `[ingest]` sets these for all sources."""
 
     track: list[Term] = Field(
         default=[],
         description="Keep posts with these words, phrases, @handles or #hashtags, beside brands.",
+        json_schema_extra=on_page(
+            "Also look for",
+            "Words, @handles or #hashtags, with commas between. Your brands are always looked for.",
+        ),
     )
     keep_all: bool = Field(
         default=False, description="Keep every post, whatever it names. Not for X."
@@ -58,6 +74,9 @@ class SourceOptions(Section):
         default=None,
         description="Drop posts that declare a language outside this list. Empty: keep all. "
         "Left out: `scorer.languages`.",
+        json_schema_extra=on_page(
+            "Languages", "Such as en, de. Leave it empty for the usual ones.", advanced=True
+        ),
     )
     stall_timeout: float = Field(
         default=45, gt=0, le=3600, description="Seconds of silence after which to reconnect."
@@ -196,5 +215,9 @@ def _api_address(url: str) -> str:
     return url
 
 
-ApiAddress = Annotated[str, AfterValidator(_api_address)]
-WebSocketAddress = Annotated[str, AfterValidator(lambda url: _address(url, ("wss", "ws")))]
+# The page guards the options that have this format, and ties a saved secret to their values.
+_IS_ADDRESS = WithJsonSchema({"type": "string", "format": "uri"})
+ApiAddress = Annotated[str, AfterValidator(_api_address), _IS_ADDRESS]
+WebSocketAddress = Annotated[
+    str, AfterValidator(lambda url: _address(url, ("wss", "ws"))), _IS_ADDRESS
+]

@@ -3,7 +3,7 @@
 import inspect
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -11,6 +11,9 @@ from typer.core import TyperGroup
 from ensemble.errors import InputError
 from stream.cli.options import Bootstrap, Config, MetricsPort, Prefix, settings_from, with_flags
 from stream.stopping import until_stopped
+
+if TYPE_CHECKING:
+    from stream.settings import Settings
 
 
 class _KindCommands(TyperGroup):
@@ -37,11 +40,23 @@ _Name = Annotated[
     typer.Option("--name", metavar="NAME", help="Run the one source of this name, listed or new."),
 ]
 
+_Wait = Annotated[
+    bool,
+    typer.Option(
+        "--wait-for-brands", help="With nothing to look for, wait for a brand to be added."
+    ),
+]
+
 
 @command.callback(invoke_without_command=True)
 def listed_sources(
     context: typer.Context,
     name: _Name = None,
+    from_page: Annotated[
+        bool,
+        typer.Option("--from-page", help="Run the sources that are added on the page instead."),
+    ] = False,
+    wait: _Wait = False,
     config: Config = None,
     bootstrap: Bootstrap = None,
     prefix: Prefix = None,
@@ -49,7 +64,16 @@ def listed_sources(
 ) -> None:
     """Send posts from live services to be scored: one kind, or all that the settings list."""
     if not (kind := context.invoked_subcommand):
-        _run(None, name, {}, config, bootstrap, prefix, metrics_port)
+        if from_page and name:
+            raise InputError("--from-page runs all of the page's sources. Leave out --name.")
+        with until_stopped():
+            from stream.inputs.live.page_ingest import ingest_from_page
+
+            settings = _settings(config, bootstrap, prefix, metrics_port)
+            if from_page:
+                ingest_from_page(settings)
+            else:
+                _run(settings, None, name, {}, wait)
         return
     origins = map(context.get_parameter_source, context.params)
     if any(origin and origin.name == "COMMANDLINE" for origin in origins):
@@ -61,6 +85,7 @@ def _add_command(kinds: typer.Typer, kind: str) -> None:
 
     def run(
         name: _Name = None,
+        wait: _Wait = False,
         config: Config = None,
         bootstrap: Bootstrap = None,
         prefix: Prefix = None,
@@ -69,7 +94,9 @@ def _add_command(kinds: typer.Typer, kind: str) -> None:
         flags: dict[str, Any],
     ) -> None:
         given = {option: value for option, value in flags.items() if value not in (None, [])}
-        _run(kind, name or kind, given, config, bootstrap, prefix, metrics_port)
+        with until_stopped():
+            settings = _settings(config, bootstrap, prefix, metrics_port)
+            _run(settings, kind, name or kind, given, wait)
 
     source = source_class(kind)
     terms = "Keep posts with this term, beside the brands. Repeatable."
@@ -109,28 +136,26 @@ def _flag(
     )
 
 
-def _run(
-    kind: str | None,
-    name: str | None,
-    flags: dict[str, Any],
-    config: Path | None,
-    bootstrap: str | None,
-    prefix: str | None,
-    metrics_port: int | None,
-) -> None:
-    with until_stopped():
-        from stream.inputs.live.ingest import ingest
-        from stream.settings.ingest import SOURCE_KINDS
+def _settings(
+    config: Path | None, bootstrap: str | None, prefix: str | None, metrics_port: int | None
+) -> "Settings":
+    return settings_from(config, bootstrap, prefix, ingest={"metrics_port": metrics_port})
 
-        settings = settings_from(config, bootstrap, prefix, ingest={"metrics_port": metrics_port})
-        listed = {each.name: each.kind for each in settings.ingest.sources}
-        if kind and name:
-            kinds = {name: kind}
-        else:
-            kinds = {each: listed[each] for each in listed if name in (None, each)}
-        if not kinds:
-            raise InputError(
-                f"The settings list no source{f' named {name}' if name else ''}. Add "
-                f"[[ingest.sources]] to --config, or give a kind: {', '.join(SOURCE_KINDS)}."
-            )
-        ingest(settings, kinds, flags)
+
+def _run(
+    settings: "Settings", kind: str | None, name: str | None, flags: dict[str, Any], wait: bool
+) -> None:
+    from stream.inputs.live.ingest import ingest
+    from stream.settings.ingest import SOURCE_KINDS
+
+    listed = {each.name: each.kind for each in settings.ingest.sources}
+    if kind and name:
+        kinds = {name: kind}
+    else:
+        kinds = {each: listed[each] for each in listed if name in (None, each)}
+    if not kinds:
+        raise InputError(
+            f"The settings list no source{f' named {name}' if name else ''}. Add "
+            f"[[ingest.sources]] to --config, or give a kind: {', '.join(SOURCE_KINDS)}."
+        )
+    ingest(settings, kinds, flags, wait)

@@ -25,7 +25,7 @@ def command(
     prefix: Prefix = None,
     config: Config = None,
 ) -> None:
-    """Run Kafka, the scorer, the trainer, the page and the listed sources, until Ctrl-C.
+    """Run Kafka, the scorer, the trainer, the page and the live sources, until Ctrl-C.
 
     A part that dies is restarted. The settings come from DIR/polarity.toml, or from --config.
     Unless they name a cluster, it needs Java 17 or newer.

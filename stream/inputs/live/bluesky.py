@@ -13,7 +13,7 @@ from pydantic import Field
 
 from stream.inputs.live.requests import Interrupted, failure, proxy_for
 from stream.inputs.live.source import Backoff, Events, LiveSource, parse_events, replay_if_late
-from stream.settings.ingest import SourceOptions, WebSocketAddress
+from stream.settings.ingest import SourceOptions, WebSocketAddress, on_page
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +47,7 @@ class BlueskyOptions(SourceOptions):
     url: WebSocketAddress = Field(
         default="wss://jetstream2.us-east.bsky.network/subscribe",
         description="A Jetstream address. A path under `/xrpc/` is read as version 2.",
+        json_schema_extra=on_page("Jetstream address", "Where Bluesky's posts come from.", True),
     )
 
 
@@ -56,6 +57,8 @@ class Bluesky(LiveSource):
     Its cursor is a time, and for version 2 also a `seq`, which holds only at one `url`.
     """
 
+    title = "Bluesky"
+    summary = "Public posts as they are written. Free, with no account."
     Options = BlueskyOptions
     options: BlueskyOptions
     network_backoff = http_backoff = Backoff(0.25, 30)

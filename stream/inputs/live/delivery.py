@@ -75,7 +75,5 @@ class Delivery:
         self.unconfirmed -= len(batch)
         self._metrics.count("post", len(posts))
         self._metrics.count("delete", len(batch) - len(posts))
-        if posts:
-            self._metrics.last_post.set_to_current_time()
         # Digests go last, so that after a crash no post that was lost is taken for a repeat.
         await writer.write(ingested, [record(post, confirmed=True) for post in posts])

@@ -114,9 +114,8 @@ class EventFilter:
     """Keeps the posts that name one of a source's brands, or all if it has none, and deletes."""
 
     def __init__(self, source: LiveSource, state: SourceState) -> None:
-        self._brands = Brands(source.brands)
-        self._languages = source.languages
-        self._state = state
+        self._source, self._state = source, state
+        self._rules, self._brands = source.brands, Brands(source.brands)
 
     def outcome(self, event: Event) -> EventOutcome:
         """`post` or `delete` for an event to forward, and otherwise why not."""
@@ -135,10 +134,16 @@ class EventFilter:
             if self._state.is_repeat(post):
                 return "duplicate"
         else:
-            if not languages.accepts(self._languages, post.lang):
+            if not languages.accepts(self._source.languages, post.lang):
                 return "language"
-            brands = self._brands
-            if brands.names and not brands.named_in([post.text], map(fields_of, [post]))[0]:
+            if not self._is_wanted(post):
                 return "unmatched"
         self._state.remember(post)
         return "post"
+
+    def _is_wanted(self, post: Post) -> bool:
+        if self._source.brands is not self._rules:
+            self._rules, self._brands = self._source.brands, Brands(self._source.brands)
+        if not self._rules:
+            return not self._source.lack
+        return bool(self._brands.named_in([post.text], map(fields_of, [post]))[0])

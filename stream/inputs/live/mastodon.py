@@ -11,11 +11,11 @@ from pydantic import AfterValidator, Field
 
 from stream.errors import ServiceError
 from stream.inputs.live.requests import Refused, Token, lines, request, request_json
-from stream.inputs.live.source import Event, Events, LiveSource
+from stream.inputs.live.source import Event, Events, LiveSource, TokenNeed
 from stream.inputs.payloads import RejectedRecord, parse_mastodon_event
 from stream.inputs.payloads.fields import dig
 from stream.inputs.payloads.mastodon import ServerSentEvents
-from stream.settings.ingest import ApiAddress, SourceOptions
+from stream.settings.ingest import ApiAddress, SourceOptions, on_page
 
 log = logging.getLogger(__name__)
 
@@ -24,10 +24,14 @@ Hashtag = Annotated[str, Field(pattern=r"^#?\w+$"), AfterValidator(lambda tag: t
 
 class MastodonOptions(SourceOptions):
     url: ApiAddress = Field(
-        description="The server that issued the token, such as `https://mastodon.example`."
+        description="The server that issued the token, such as `https://mastodon.example`.",
+        json_schema_extra=on_page("Server", "Where your account is, such as mastodon.example."),
     )
     hashtag: Hashtag | None = Field(
-        default=None, title="TAG", description="Read this hashtag instead of the public timeline."
+        default=None,
+        title="TAG",
+        description="Read this hashtag instead of the public timeline.",
+        json_schema_extra=on_page("Only this hashtag", "Leave it empty for all public posts."),
     )
 
 
@@ -37,11 +41,11 @@ class Mastodon(LiveSource):
     It has no cursor: what is posted while the connection is down is missed.
     """
 
+    title = "Mastodon"
+    summary = "One server's public posts as they are written. Needs an account there."
+    token_need = TokenNeed("a user token with the read:statuses scope")
     Options = MastodonOptions
     options: MastodonOptions
-
-    def prepare(self) -> None:
-        self._token = Token(self.name, "a user token with the read:statuses scope")
 
     def is_narrow(self) -> bool:
         return bool(self.options.hashtag)
@@ -49,13 +53,13 @@ class Mastodon(LiveSource):
     async def events(self, session: aiohttp.ClientSession, connected: Callable[[], None]) -> Events:
         server, hashtag = self.options.url, self.options.hashtag
         configuration = await read_configuration(session, server)
-        await check_feed(session, server, self._token, configuration, hashtag)
+        await check_feed(session, server, self.token, configuration, hashtag)
         # Large servers stream from another host, which they name.
         named = dig(configuration, "urls", "streaming")
         host = re.sub("^ws", "http", named).rstrip("/") if isinstance(named, str) else server
         stream, query = ("hashtag", {"tag": hashtag}) if hashtag else ("public", {})
         url = f"{host}/api/v1/streaming/{stream}"
-        async with request(session, "GET", url, self._token, params=query) as response:
+        async with request(session, "GET", url, self.token, params=query) as response:
             if response.content_type != "text/event-stream":
                 raise Refused(response.status, f"{url} is no event stream. Check the address.")
             connected()

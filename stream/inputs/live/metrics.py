@@ -1,6 +1,7 @@
 """What a source tells Prometheus."""
 
 import collections
+import time
 from functools import cache
 from typing import Any, Literal, get_args
 
@@ -17,7 +18,9 @@ class SourceMetrics:
 
     def __init__(self, registry: CollectorRegistry, source: str) -> None:
         self._registry, self._source = registry, source
+        self._series: list[tuple[Any, tuple[str, ...]]] = []
         self.is_connected = False
+        self.last_post_at: float | None = None
         self.gauge("polarity_source_connected", "1 while the stream is open.").set_function(
             lambda: self.is_connected
         )
@@ -48,14 +51,25 @@ class SourceMetrics:
     def count(self, outcome: EventOutcome, events: int = 1) -> None:
         self._events[outcome].inc(events)
         self.tally[outcome] += events
+        if outcome == "post" and events:
+            self.last_post_at = time.time()
+            self.last_post.set(self.last_post_at)
 
     def counter(self, name: str, meaning: str, **labels: str) -> Counter:
         family: Counter = _family(self._registry, Counter, name, meaning, *labels)
+        self._series.append((family, (self._source, *labels.values())))
         return family.labels(source=self._source, **labels)
 
     def gauge(self, name: str, meaning: str) -> Gauge:
         family: Gauge = _family(self._registry, Gauge, name, meaning)
+        self._series.append((family, (self._source,)))
         return family.labels(self._source)
+
+    def remove(self) -> None:
+        """Drop the series, so that a source that was turned off raises no alert."""
+        while self._series:
+            family, labels = self._series.pop()
+            family.remove(*labels)
 
 
 @cache

@@ -13,7 +13,7 @@ import aiohttp
 from aiohttp.http import HttpProcessingError
 
 from stream.errors import ServiceError
-from stream.inputs.live.requests import Interrupted, Refused
+from stream.inputs.live.requests import Interrupted, Refused, public_hosts_only
 from stream.inputs.live.source import Backoff, Events, LiveSource
 
 log = logging.getLogger(__name__)
@@ -36,9 +36,10 @@ async def follow(
         nonlocal connected_at
         if not metrics.is_connected:
             connected_at, metrics.is_connected = time.monotonic(), True
+            source.interruption = None
             log.info("Connected to %s", source.name)
 
-    async with _session() as session:
+    async with new_session(source) as session:
         while True:
             try:
                 async with aclosing(source.events(session, connected)) as events:
@@ -70,13 +71,16 @@ async def follow(
             failures[backoff] += 1
             # Jitter keeps the clients of a service that fell over from all returning at once.
             wait = max(backoff.wait(failures[backoff]), lost.retry_after) * random.uniform(1, 1.1)
+            source.interruption = str(lost)
             metrics.reconnects[lost.reason].inc()
             log.warning("No connection to %s: %s. Next try in %.1f s", source.name, lost, wait)
             await sleep(wait)
 
 
-def _session() -> aiohttp.ClientSession:
+def new_session(source: LiveSource) -> aiohttp.ClientSession:
+    is_guarded = source.is_from_page and not source.settings.web.allow_private_urls
     return aiohttp.ClientSession(
+        middlewares=[public_hosts_only] if is_guarded else [],
         headers={"User-Agent": f"polarity-stream/{version('polarity-stream')}"},
         timeout=aiohttp.ClientTimeout(total=None),
         read_bufsize=_LONGEST_LINE_BYTES // 2,  # aiohttp takes lines of twice this.

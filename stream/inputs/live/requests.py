@@ -16,7 +16,9 @@ import aiohttp
 import msgspec
 
 from ensemble.errors import InputError
+from stream.errors import ServiceError
 from stream.inputs.live.metrics import ReconnectReason
+from stream.private_hosts import PrivateHostError, is_public, public_only
 from stream.settings.ingest import is_private, token_variable
 
 _REQUEST_SECONDS = 30
@@ -42,11 +44,17 @@ class Refused(Exception):
 
 
 class Token:
-    """A source's bearer token, from the environment. It shows in no message or log."""
+    """A source's bearer token: the `given` one, or else from the environment.
 
-    def __init__(self, source: str, how_to_get: str, required: bool = True) -> None:
-        self.variable = variable = token_variable(source)
-        self._secret = os.environ.get(variable, "").strip().removeprefix("Bearer ")
+    It shows in no message or log.
+    """
+
+    def __init__(
+        self, source: str, how_to_get: str, required: bool = True, given: str | None = None
+    ) -> None:
+        self.variable = variable = token_variable(source) if given is None else "its token"
+        secret = os.environ.get(variable, "") if given is None else given
+        self._secret = secret.strip().removeprefix("Bearer ")
         if required and not self._secret:
             raise InputError(f"{variable} is not set. Set it to {how_to_get}.")
         if not re.fullmatch(r"[!-~]*", self._secret):
@@ -124,6 +132,25 @@ def proxy_for(url: str) -> str | None:
     if parts.scheme not in ("https", "wss") or proxy_bypass(parts.netloc):
         return None
     return getproxies().get("https")
+
+
+async def public_hosts_only(
+    request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+) -> aiohttp.ClientResponse:
+    """A session's middleware, which so sees each redirect too. Raises ServiceError."""
+    try:
+        if not request.proxy:
+            with public_only():
+                return await send(request)
+    except aiohttp.ClientConnectorError as error:
+        if isinstance(error.os_error, PrivateHostError):
+            raise ServiceError(str(error.os_error)) from None
+        raise
+    # The operator's proxy makes the connection, so all that can be checked here is the name.
+    found = await asyncio.get_running_loop().getaddrinfo(request.url.raw_host, request.url.port)
+    if not all(is_public(str(address[0])) for *_, address in found):
+        raise ServiceError(str(PrivateHostError()))
+    return await send(request)
 
 
 def failure(

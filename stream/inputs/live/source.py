@@ -5,27 +5,30 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Callable, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import aiohttp
 from pydantic import Field
 
 from ensemble.errors import InputError
 from stream.inputs.live.metrics import SourceMetrics
+from stream.inputs.live.requests import Token
 from stream.inputs.payloads import Parsed, RejectedRecord, parse_record
 from stream.messages import Post
 from stream.settings import Settings
 from stream.settings.brands import Brand
-from stream.settings.ingest import SourceOptions
+from stream.settings.ingest import SourceOptions, on_page
 
 Event = Parsed | RejectedRecord
 Events = AsyncGenerator[Event, None]
 
 _LATE_SECONDS = 900
 _QUIET_SECONDS = 900
+FOLLOW_SECONDS = 0.5
+"""How often a running source looks for a change of the rules."""
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,28 @@ class Backoff:
         return min(self.first * factor, self.longest)
 
 
+class TokenNeed(NamedTuple):
+    """What a source's bearer token is, such as "the bearer token of your X app"."""
+
+    description: str
+    required: bool = True
+
+
 class LiveSource(ABC):
     """One service. A subclass's docstring starts with the help of its command.
 
     Each field that its `Options` adds is a flag, a key of `[[ingest.sources]]`, and the key
     `KIND_FIELD` of `[ingest]`. `name` labels its metrics and its records in `ingested`.
+
+    A source that was added on the page has a `page_token`, if only an empty one. It never gets a
+    token from the environment, which an admin could otherwise send to a server of their choice.
     """
 
     Options: ClassVar[type[SourceOptions]]
+    title: ClassVar[str] = ""
+    """With `summary`, how the page offers it. Left out: its kind, and its docstring's start."""
+    summary: ClassVar[str] = ""
+    token_need: ClassVar[TokenNeed | None] = None
     can_keep_all: ClassVar[bool] = True
     network_backoff: ClassVar[Backoff] = Backoff(0.5, 30)
     http_backoff: ClassVar[Backoff] = Backoff(5, 300)
@@ -57,19 +74,50 @@ class LiveSource(ABC):
     cursor: dict[str, Any] | None = None
     """Where to resume, if the service can. Assign a new one after yielding the events before it."""
 
+    interruption: str | None = None
+    """Why the last connection ended, until the next one is made."""
+    notice: str | None = None
+    """What it is failing to ask for, though it runs."""
+
     def __init__(
-        self, name: str, options: SourceOptions, settings: Settings, metrics: SourceMetrics
+        self,
+        name: str,
+        options: SourceOptions,
+        settings: Settings,
+        metrics: SourceMetrics,
+        page_token: str | None = None,
     ) -> None:
         self.name, self.options, self.settings, self.metrics = name, options, settings, metrics
+        self.is_from_page = page_token is not None
         self.languages = (
             settings.scorer.languages if options.languages is None else options.languages
         )
-        self.brands = self._watched_brands()
-        """A post must name one of these, if there are any."""
+        if options.keep_all and not self.can_keep_all:
+            raise InputError(f"{name} sends only what a rule asks for. Turn keep_all off for it.")
+        if self.token_need:
+            self.token = Token(name, *self.token_need, given=page_token)
         self.prepare()
+        self.follow(settings.brands)
 
     def prepare(self) -> None:  # noqa: B027
-        """Read a token, or refuse with InputError, before any source connects."""
+        """Set itself up, or refuse with InputError, before any source connects."""
+
+    def follow(self, brands: Sequence[Brand]) -> None:
+        """Take the brands in force. It may be connected."""
+        track = self.options.track
+        watched = [*brands, *([Brand(name="ingest.track", match=track)] if track else [])]
+        self.brands = [] if self.options.keep_all else watched
+        """A post must name one of these, if there are any."""
+        self.lack = self._lack()
+        """Why it has nothing to read, if so. It is then not connected."""
+
+    async def brands_change(self, seen: Sequence[Brand]) -> None:
+        """Return once `brands` is no longer `seen`."""
+        while self.brands is seen:
+            await asyncio.sleep(FOLLOW_SECONDS)
+
+    async def retire(self, session: aiohttp.ClientSession) -> None:  # noqa: B027
+        """Undo what it set up at the service, now that it has been removed."""
 
     def is_narrow(self) -> bool:
         """Whether its options choose the posts, so that it needs no brands or terms."""
@@ -84,28 +132,24 @@ class LiveSource(ABC):
     def events(self, session: aiohttp.ClientSession, connected: Callable[[], None]) -> Events:
         """Connect once, call `connected`, and yield until the connection ends."""
 
-    def _watched_brands(self) -> list[Brand]:
-        if self.options.keep_all:
-            if not self.can_keep_all:
-                raise InputError(
-                    f"{self.name} sends only what a rule asks for. Turn keep_all off for it."
-                )
-            return []
-        watched = list(self.settings.brands)
-        if self.options.track:
-            watched.append(Brand(name="ingest.track", match=self.options.track))
-        if not watched and not self.is_narrow():
-            everything = ", or keep every post with --all" if self.can_keep_all else ""
-            raise InputError(
-                f"Nothing to look for on {self.name}. Give --track WORD or [[brands]] in "
-                f"--config{everything}."
-            )
-        return watched
+    def _lack(self) -> str | None:
+        if self.brands or self.options.keep_all or self.is_narrow():
+            return None
+        everything = ", or keep every post with --all" if self.can_keep_all else ""
+        return (
+            f"Nothing to look for on {self.name}. Give --track WORD or [[brands]] in "
+            f"--config{everything}."
+        )
 
 
 class PollingOptions(SourceOptions):
     interval: float = Field(
-        default=60, gt=0, le=86_400, title="SECONDS", description="Seconds between polls."
+        default=60,
+        gt=0,
+        le=86_400,
+        title="SECONDS",
+        description="Seconds between polls.",
+        json_schema_extra=on_page("Seconds between checks", advanced=True),
     )
 
 
@@ -124,11 +168,13 @@ class PolledSource(LiveSource):
 
     async def events(self, session: aiohttp.ClientSession, connected: Callable[[], None]) -> Events:
         while True:
+            brands = self.brands
             async with aclosing(self.poll(session)) as events:
                 async for event in events:
                     yield replay_if_late(event, self.options.interval)
             connected()
-            await asyncio.sleep(self.options.interval)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.brands_change(brands), self.options.interval)
 
 
 def replay_if_late(event: Event, usual_delay: float = 0) -> Event:

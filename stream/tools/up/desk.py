@@ -51,12 +51,15 @@ class Desk:
         self.page = _Page("page", [*_POLARITY, "web", "--port"], at, folder.logs / "page.log")
         self.services = [self._agent(name, [name], name) for name in _SERVICES]
         self.sources = [
-            replace(
-                self._agent(f"source-{name}", ["ingest", kind, "--name", name], "ingest", number),
-                essential=False,
-            )
+            self._listed_source(name, kind, number)
             for number, (name, kind) in enumerate(sources.items())
         ]
+        self.page_sources = self._agent(
+            "sources", ["ingest", "--from-page"], "ingest", len(sources)
+        )
+        # Settings that are older than this part leave it no port of its own.
+        self.page_sources.listener.movable = True
+        self.page_sources.essential = False
 
     @contextmanager
     def running(self, kill: Collection[str] = ()) -> Iterator[None]:
@@ -101,14 +104,16 @@ class Desk:
 
     def launch_parts(self, ready_with: str | None = None) -> None:
         """`ready_with` is an address that serves `not_ready`, for the page's /readyz to follow."""
+        # Nothing could send posts to a read-only topic, and the page says so.
+        sources = self.sources + ([] if self.settings.kafka.read_only else [self.page_sources])
         environment = hand_over(self.settings, self.folder)
-        for part in (self.page, *self.services, *self.sources):
+        for part in (self.page, *self.services, *sources):
             part.environment, part.relays_problems = environment, self._relays_problems
         if ready_with:
             self.page.environment = environment | {"POLARITY_WEB__READY_WITH": ready_with}
         # Sources stop first, so that what they have read is in Kafka while the rest still run.
         self.supervisor.start([self.page, *self.services])
-        self.supervisor.start(self.sources)
+        self.supervisor.start(sources)
         self._launched = True
 
     def not_ready(self) -> str | None:
@@ -135,6 +140,11 @@ class Desk:
             log.warning("Port %d is taken, so Kafka has moved to %s", last, broker.bootstrap)
         folder.keep_broker_port(broker.port)
         self.settings = with_local_broker(self.settings, broker.port)
+
+    def _listed_source(self, name: str, kind: str, number: int) -> CommandPart:
+        arguments = ["ingest", kind, "--name", name]
+        arguments += ["--wait-for-brands"] if self._restarts else []
+        return replace(self._agent(f"source-{name}", arguments, "ingest", number), essential=False)
 
     def _agent(self, name: str, arguments: list[str], table: str, number: int = 0) -> CommandPart:
         section: ServiceSection = getattr(self.settings, table)

@@ -72,7 +72,7 @@ def _keep_log(file: LogFile) -> None:
 def _tell_settings(folder: DataFolder, config: Path | None) -> None:
     file, own = folder.settings_file(config), folder.settings_file(None)
     if not file:
-        log.info("No settings file. Brands and sources go in %s", folder.own_settings)
+        log.info("No settings file, and none is needed. One would go in %s", folder.own_settings)
     elif own and own.resolve() != file.resolve():
         log.warning("The settings come from %s, so %s is not read", file, own)
     else:
@@ -82,9 +82,11 @@ def _tell_settings(folder: DataFolder, config: Path | None) -> None:
 def _addresses(desk: Desk) -> str:
     kind = "your cluster" if names_a_cluster(desk.settings) else "local"
     running = shlex.quote(str(desk.folder.running_settings))
+    parts = desk.services + desk.sources
+    parts += [] if desk.settings.kafka.read_only else [desk.page_sources]
     rows = {
         "kafka": f"{desk.settings.kafka.bootstrap} ({kind})",
-        **{part.name: f"{part.listener.url}/metrics" for part in desk.services + desk.sources},
+        **{part.name: f"{part.listener.url}/metrics" for part in parts},
         "logs": str(desk.folder.logs),
     }
     width = max(map(len, rows)) + 2
@@ -93,7 +95,6 @@ def _addresses(desk: Desk) -> str:
             f"The page is at {desk.page.listener.url}/",
             *(f"  {name:<{width}}{value}" for name, value in rows.items()),
             f"Other commands reach this desk with --config {running}",
-            *([] if desk.sources else ["The settings list no live source."]),
             "Ctrl-C stops everything.",
         ]
     )
