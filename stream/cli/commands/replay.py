@@ -12,6 +12,7 @@ from ensemble.errors import InputError
 from stream.cli import options
 from stream.cli.reading import file_options, report
 from stream.inputs.files import ReadOptions
+from stream.inputs.files.log import counted
 
 if TYPE_CHECKING:
     from stream.kafka.topics import Topics
@@ -145,18 +146,19 @@ def command(
     sent = replay.sent
     if rescoring and rescoring.skipped:
         sent.posts -= rescoring.skipped
-        report(f"scorer.languages or scorer.only_brands left out {rescoring.skipped:,} post(s).")
+        skipped = counted(rescoring.skipped, "post")
+        report(f"scorer.languages or scorer.only_brands left out {skipped}.")
     if labels and sent.unlabelled:
-        report(f"{sent.unlabelled:,} post(s) had no label.")
+        report(f"{counted(sent.unlabelled, 'post')} had no label.")
     if pace.out_of_order:
         report(
-            f"{pace.out_of_order:,} post(s) had no time or were out of order, and went at once. "
-            "Sort the input by time to keep its pace."
+            f"{counted(pace.out_of_order, 'post')} had no time or came out of order, and went at "
+            "once. Sort the input by time to keep its pace."
         )
-    deletes = f" and {sent.deletes:,} deletes" if sent.deletes else ""
-    to_labeled = f", and {sent.labels:,} labels to {topics.labeled}" if labels else ""
+    deletes = f" and {counted(sent.deletes, 'delete')}" if sent.deletes else ""
+    to_labeled = f", and {counted(sent.labels, 'label')} to {topics.labeled}" if labels else ""
     target = topics.scored if rescore else topics.raw
-    print(f"Sent {sent.posts:,} posts{deletes} to {target}{to_labeled}.")
+    print(f"Sent {counted(sent.posts, 'post')}{deletes} to {target}{to_labeled}.")
     if any(repeats):
         keep = f" If they are different posts, keep both with {KEEP_BOTH}."
         print(
@@ -171,9 +173,8 @@ def command(
 
 def _rescoring(settings: "Settings", writer: "Sink", topics: "Topics") -> "RescoringSink":
     from stream.models import ModelFollower
-    from stream.pipeline import Pipeline
-    from stream.tools.replay.rescoring import RescoringSink
+    from stream.tools.replay.rescoring import RescoringSink, rescoring_pipeline
 
-    pipeline = Pipeline.from_settings(settings, filtered=True)
+    pipeline = rescoring_pipeline(settings)
     with ModelFollower(settings.kafka, settings.scorer.usual_effort) as serving:
         return RescoringSink(writer, topics, pipeline, serving.model)

@@ -12,6 +12,7 @@ import msgspec
 
 from ensemble.errors import InputError
 from ensemble.progress import Progress, silent
+from stream.inputs.sending import raw_record
 from stream.kafka.topics import Topics
 from stream.messages import Delete, Labeled, Post
 from stream.tools.replay.topic import Item, Withdrawal
@@ -117,7 +118,7 @@ class Replay:
             if isinstance(item, Withdrawal):
                 self._delay(item.id, None)
             elif isinstance(item, Delete):
-                self._sink.send(self._topics.raw, item.id.encode(), _encode(item))
+                self._sink.send(self._topics.raw, *raw_record(item))
                 self.sent.deletes += 1
             else:
                 self._send_post(item)
@@ -136,7 +137,7 @@ class Replay:
         self._send_labels(until=due)
         self._sleep_until(due)
         post = msgspec.structs.replace(post, mode=self._mode)
-        self._sink.send(self._topics.raw, post.id.encode(), _encode(post.bare()))
+        self._sink.send(self._topics.raw, *raw_record(post))
         self.sent.posts += 1
         self._on_post(post)
         if isinstance(post, Labeled):

@@ -171,7 +171,7 @@ def test_a_read_only_topic_is_rescored_without_a_write_to_it(polarity, kafka_set
     assert "Add --rescore" in polarity(*replay, env=env, expect=2).stderr
     result = polarity(*replay, "--rescore", env=env)
 
-    assert f"Sent 1 posts and 1 deletes to {topics.scored}" in result.stdout
+    assert f"Sent 1 post and 1 delete to {topics.scored}" in result.stdout
     assert "left out 1 post" in result.stderr
     first, *others = read_topic(kafka_settings, topics.raw)
     assert len(others) == 2

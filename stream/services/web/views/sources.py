@@ -1,0 +1,156 @@
+"""The live sources: those added on the page, and those that the settings or a command run."""
+
+import time
+from typing import Any
+
+import msgspec
+from aiohttp import web
+from prometheus_client import CollectorRegistry
+
+from ensemble.errors import InputError
+from stream.inputs.live.health import Health
+from stream.inputs.live.metrics import SourceMetrics
+from stream.inputs.live.page_sources import (
+    PageSource,
+    build_source,
+    form_of,
+    read_source,
+    with_kept_secrets,
+)
+from stream.inputs.wording import READ_ONLY, plain_words
+from stream.services.web.calls import Call, Route
+from stream.services.web.filters import iso_time
+from stream.services.web.service import WebService
+from stream.settings.ingest import SOURCE_KINDS, source_class
+from stream.watch.topic import Entries, Entry
+
+_MOST_SOURCES = 50
+_STARTING_SECONDS = 30
+
+
+class _Change(msgspec.Struct, forbid_unknown_fields=True):
+    """What is left out stays as it was. With `new`, a name that is taken is refused."""
+
+    kind: str | None = None
+    options: dict[str, Any] | None = None
+    paused: bool | None = None
+    new: bool = False
+
+
+def listing(service: WebService, call: Call) -> dict[str, Any]:
+    reports, entries = service.health.reports(), service.watch.entries("source")
+    listed = {each.name: each.kind for each in service.settings.ingest.sources}
+    commands = {
+        name: report.kind
+        for name, report in reports.items()
+        if report.is_current and not report.saved_at and name not in listed | entries
+    }
+    sources = [
+        {"name": name, "kind": kind, "origin": origin} | _state(service, reports.get(name))
+        for origin, kinds in (("settings", listed), ("command", commands))
+        for name, kind in kinds.items()
+    ]
+    sources += [_saved(service, name, entries[name], reports.get(name)) for name in sorted(entries)]
+    return {
+        "sources": sources,
+        "kinds": list(map(_kind, SOURCE_KINDS)),
+        "refusal": _refusal(service),
+    }
+
+
+def save(service: WebService, call: Call) -> dict[str, Any]:
+    name, settings = call.names["name"], service.settings
+    change = call.read(_Change, '{"kind", "options", "paused"?}')
+    if settings.kafka.read_only:
+        raise InputError(READ_ONLY)
+    seen = service.watch.entries("source").get(name)
+    report = service.health.reports().get(name)
+    is_running = report and report.is_current and not report.saved_at
+    if (seen and change.new) or (is_running and not seen):
+        raise InputError(f"There is a source named {name} already. Choose another name.")
+    source = _changed(service, read_source(seen.rule) if seen else None, change)
+    # A source that the settings have since made invalid can still be paused.
+    if not (seen and source.paused and change.options is None):
+        build_source(name, source, settings, SourceMetrics(CollectorRegistry(), name))
+
+    def check(present: Entries) -> None:
+        if present.get(name) != seen:
+            raise web.HTTPConflict(text="Somebody else has just changed this source. Try again.")
+        if not seen and len(present) >= _MOST_SOURCES:
+            raise InputError(f"The limit is {_MOST_SOURCES} sources. Remove one first.")
+
+    service.watch.save("source", name, msgspec.to_builtins(source), call.person.name, check)
+    return listing(service, call)
+
+
+def remove(service: WebService, call: Call) -> None:
+    name = call.names["name"]
+
+    def check(present: Entries) -> None:
+        if name not in present:
+            raise web.HTTPNotFound(text="No source of that name was added on the page.")
+
+    service.watch.save("source", name, None, call.person.name, check)
+
+
+def _changed(service: WebService, old: PageSource | None, change: _Change) -> PageSource:
+    if old is None:
+        return PageSource(change.kind or "", change.options or {}, bool(change.paused))
+    if change.kind not in (None, old.kind):
+        raise InputError("A source keeps its kind. Add another source instead.")
+    paused = old.paused if change.paused is None else change.paused
+    if change.options is None:
+        return PageSource(old.kind, old.options, paused)
+    return with_kept_secrets(PageSource(old.kind, change.options, paused), old, service.settings)
+
+
+def _saved(service: WebService, name: str, entry: Entry, report: Health | None) -> dict[str, Any]:
+    saved = {"name": name, "origin": "page", "by": entry.by, "at": iso_time(entry.at.timestamp())}
+    shown = saved | _state(service, report)
+    try:
+        source = read_source(entry.rule)
+    except InputError as error:
+        return shown | {"kind": "", "state": "failed", "problem": str(error)}
+    if source.paused:
+        shown |= {"state": "paused", "problem": None}
+    elif report and report.saved_at == entry.at:
+        pass
+    elif time.time() - entry.at.timestamp() < _STARTING_SECONDS:
+        shown |= {"state": "connecting", "problem": None}
+    else:
+        shown |= _state(service, None) | {"last_post_at": shown["last_post_at"]}
+    options = {"options": source.public_options(), "saved_secrets": source.saved_secrets()}
+    return shown | {"kind": source.kind} | options
+
+
+def _state(service: WebService, report: Health | None) -> dict[str, Any]:
+    last_post_at = iso_time(report.last_post_at) if report and report.last_post_at else None
+    if refusal := service.health.refusal:
+        return {"state": "unknown", "problem": refusal, "last_post_at": None}
+    if not report or not (report.is_current or report.state == "failed"):
+        return {"state": "stopped", "problem": None, "last_post_at": last_post_at}
+    problem = report.problem and (
+        plain_words(report.problem) if report.saved_at else report.problem
+    )
+    return {"state": report.state, "problem": problem, "last_post_at": last_post_at}
+
+
+def _kind(kind: str) -> dict[str, Any]:
+    source = source_class(kind)
+    return {
+        "kind": kind,
+        "title": source.title or kind.replace("-", " ").capitalize(),
+        "summary": source.summary or source.__doc__.partition("\n")[0],
+        "fields": [field._asdict() for field in form_of(kind)],
+    }
+
+
+def _refusal(service: WebService) -> str | None:
+    return READ_ONLY if service.settings.kafka.read_only else service.watch.refusal
+
+
+ROUTES = [
+    Route("GET", "/api/sources", "editor", listing),
+    Route("PUT", "/api/sources/{name}", "admin", save),
+    Route("DELETE", "/api/sources/{name}", "admin", remove),
+]
