@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from stream.errors import ServiceError
 from stream.kafka.clients import ImpatientWriter
-from stream.kafka.topics import TopicRefusedError, ensure_topics
 from stream.services.indexer.status import IndexerStatus
 from stream.settings.kafka import KafkaSettings
 from stream.store.handling import Actions, Handling, Mute
@@ -92,13 +91,12 @@ class ActionWriter:
         status = self._indexing()
         if "actions" in status.read_through:
             return
-        if status.problem:
-            raise ServiceError(f"Nothing was changed. {status.problem}")
-        try:
-            ensure_topics(self._settings, ["actions"], others=False)
-        except TopicRefusedError as error:
-            raise ServiceError(f"This is not set up yet. For your engineer: {error}") from None
-        raise ServiceError("The page is still reading what was done before. Try again in a moment.")
+        if status.actions_refusal:
+            raise ServiceError(
+                f"This is not set up yet. For your engineer: {status.actions_refusal}"
+            )
+        waiting = "The page is still reading what was done before. Try again in a moment."
+        raise ServiceError(f"Nothing was changed. {status.problem or waiting}")
 
 
 def _applied(actions: Actions, stored: StoredPost) -> StoredPost:

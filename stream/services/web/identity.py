@@ -13,11 +13,11 @@ from aiohttp import web
 from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.services.web.calls import Person, Role
-from stream.services.web.people import (
+from stream.services.web.people import People
+from stream.services.web.roster import (
     LINK_PREFIX,
     UNNAMED,
     Member,
-    People,
     Roster,
     Session,
     clean_name,

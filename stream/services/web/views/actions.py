@@ -10,7 +10,7 @@ from msgspec import UNSET, UnsetType
 
 from ensemble.errors import InputError
 from stream.services.web.calls import Call, Route
-from stream.services.web.people import UNNAMED, name_key
+from stream.services.web.roster import UNNAMED, name_key
 from stream.services.web.service import WebService
 from stream.services.web.views.posts import find
 from stream.store.handling import Actions, Assignment, Handling, Mark, Mute, Note, Status

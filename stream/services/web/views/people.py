@@ -9,7 +9,7 @@ from aiohttp import web
 
 from stream.errors import ServiceError
 from stream.services.web.calls import PERSON, Call, RawRoute, Role, Route, json_response
-from stream.services.web.people import Event, clean_name, digest, new_link
+from stream.services.web.roster import Event, clean_name, digest, new_link
 from stream.services.web.service import WebService
 from stream.watch.topic import Kind
 
