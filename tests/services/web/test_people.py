@@ -15,7 +15,8 @@ from stream.errors import ServiceError
 from stream.services.web import identity
 from stream.services.web.calls import Call, Person
 from stream.services.web.identity import Identities
-from stream.services.web.people import People, clean_name
+from stream.services.web.people import People
+from stream.services.web.roster import clean_name
 from stream.services.web.views import all_routes
 from stream.services.web.views import people as people_routes
 from stream.settings.kafka import KafkaSettings
@@ -24,6 +25,8 @@ from tests.support.kafka import fresh_settings, read_topic, wait_until
 from tests.support.people import TOKEN, Visitor, holder
 
 ROLES = [None, "viewer", "editor", "admin"]
+# These take a body, and change nothing.
+ONLY_READ = {("POST", "/api/brand-preview")}
 PROXY = {"token": TOKEN, "proxy_header": "X-User", "proxy_addresses": ["10.0.0.0/24", "::1"]}
 # As the first release made it.
 SHARED = hmac.new(TOKEN.encode(), b"session", hashlib.sha256).hexdigest()
@@ -54,7 +57,8 @@ def second_copy(guarded_site):
 def test_only_signing_in_is_for_anybody_and_a_viewer_changes_nothing():
     routes = all_routes()
     assert {each.path for each in routes if each.role is None} == {"/api/session"}
-    assert [each[:2] for each in routes if each.role == "viewer" and each.method != "GET"] == []
+    viewers_send = {each[:2] for each in routes if each.role == "viewer" and each.method != "GET"}
+    assert viewers_send <= ONLY_READ
     for each in routes:
         manages = each.path.startswith("/api/sources") and each.method != "GET"
         assert each.role == "admin" or not (manages or each.path.startswith("/api/people")), each
