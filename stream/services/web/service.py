@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from ensemble.errors import InputError
 from stream.errors import ServiceError
+from stream.inputs.live.health import HealthTopic
 from stream.insight.evidence import EvidenceCache
 from stream.kafka.connection import BrokerAbsentError
 from stream.kafka.topics import ensure_topics
@@ -24,6 +25,7 @@ from stream.services.web.corrections import CorrectionWriter
 from stream.services.web.identity import Identities
 from stream.services.web.people import People
 from stream.services.web.reservations import Reservations
+from stream.services.web.uploads import Uploads
 from stream.settings import Settings
 from stream.settings.brands import Brand
 from stream.store.interface import PostStore
@@ -44,6 +46,8 @@ class WebService:
         self.people = People(settings.kafka)
         self.identities = Identities(settings.web, self.people)
         self.watch = WatchTopic(settings.kafka)
+        self.health = HealthTopic(settings.kafka)
+        self.uploads = Uploads(settings)
         self.brands = BrandFollower(settings.brands, self.watch)
         self.pipeline = Pipeline(self.brands.now.compiled)
         self.brands.listen(lambda now: setattr(self.pipeline, "brands", now.compiled))
@@ -98,6 +102,7 @@ class WebService:
         """`on_fatal` is told, from any thread, of a failure that waiting cannot mend."""
         self.people.start()
         self.watch.start()
+        self.health.start()
         if self._indexer:
             self._indexer.start(on_fatal)
         threading.Thread(
@@ -111,6 +116,8 @@ class WebService:
         self.actions.close()
         self.people.close()
         self.watch.close()
+        self.health.close()
+        self.uploads.close()
         if self.follower:
             self.follower.stop()
 
