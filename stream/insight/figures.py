@@ -1,12 +1,12 @@
-"""Volume and sentiment by brand and time, and the periods that they are shown for."""
+"""The figures of some posts, and the periods that they are shown for."""
 
 import math
-from typing import NamedTuple, Self
+from dataclasses import replace
 
 import msgspec
 
 from stream.store.interface import PostStore
-from stream.store.posts import TALLY_STEPS, Period, Tally
+from stream.store.posts import Period
 
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 
@@ -19,7 +19,7 @@ RECENT = {
     "30d": 30 * _DAY,
 }
 
-_MOST_BARS = 120
+_MOST_BARS, _MOST_SERIES_STEPS = 120, 40
 _BAR_STEPS = (
     *(10, 30),
     *(minutes * _MINUTE for minutes in (1, 2, 5, 15, 30)),
@@ -28,8 +28,8 @@ _BAR_STEPS = (
 )
 
 
-class Figures(msgspec.Struct):
-    """Counts by the model's label. Without posts, the ratios are None and not zero."""
+class Figures(msgspec.Struct, gc=False):
+    """Of some posts. Without any, the ratios are None and not zero. docs/figures.md has each."""
 
     posts: int = 0
     negative: int = 0
@@ -38,41 +38,17 @@ class Figures(msgspec.Struct):
     net_sentiment: float | None = None
     negative_share: float | None = None
     share_of_voice: float | None = None
-
-    @classmethod
-    def of(cls, *tallies: Tally) -> Self:
-        """The figures of these tallies together."""
-        negative, neutral, positive, net, *_ = map(sum, zip(Tally(), *tallies, strict=True))
-        if not (posts := negative + neutral + positive):
-            return cls()
-        ratios = round(net / posts, 4), round(negative / posts, 4)
-        return cls(posts, negative, neutral, positive, *ratios)
-
-
-class PeriodFigures(NamedTuple):
-    """The total and bars of one brand or of all posts, and the total of every brand."""
-
-    total: Figures
-    bars: list[Figures]
-    brands: dict[str, Figures]
-
-
-def figures_for(store: PostStore, period: Period, brand: str | None = None) -> PeriodFigures:
-    """A brand's share of voice is its part of all mentions of any brand."""
-    tallies = store.tallies(period, brand)
-    brands = {name: Figures.of(tally) for name, tally in store.brand_tallies(period).items()}
-    if mentions := sum(figures.posts for figures in brands.values()):
-        for figures in brands.values():
-            figures.share_of_voice = round(figures.posts / mentions, 4)
-    total = brands[brand] if brand in brands else Figures.of(*tallies)
-    return PeriodFigures(total, [Figures.of(tally) for tally in tallies], brands)
+    split: tuple[float, float, float] | None = None
+    net_interval: tuple[float, float] | None = None
+    net_margin: float | None = None
+    model_net_sentiment: float | None = None
+    random_labels: int = 0
+    labels_needed: int = 0
 
 
 def period_between(start: float, end: float) -> Period:
-    """The period that covers these times, widened to whole tallies."""
-    step = _step_for(end - start)
-    grain = max(each for each in TALLY_STEPS if step % each == 0)
-    return Period(math.floor(start / grain) * grain, math.ceil(end / grain) * grain, step)
+    """The period that covers these times."""
+    return Period(math.floor(start), math.ceil(end), _step_for(end - start))
 
 
 def recent_period(name: str, now: float) -> Period:
@@ -83,10 +59,11 @@ def recent_period(name: str, now: float) -> Period:
 
 
 def whole_period(store: PostStore, now: float) -> Period:
-    """The period that holds every post."""
-    first, last = store.summary().extent or (int(now), int(now))
-    first = min(first, last - 5 * _MINUTE)
-    step = _step_for(last + 1 - first)
+    """The period that holds every post, and the daily totals of those that have expired."""
+    summary = store.summary()
+    times = [*(summary.extent or ()), *(summary.totals or ())] or [int(now)]
+    first, last = min(*times, max(times) - 5 * _MINUTE), max(times)
+    step = max(_step_for(last + 1 - first), _DAY if summary.totals else 0)
     return Period(first - first % step, last - last % step + step, step)
 
 
@@ -97,6 +74,20 @@ def opening_period(store: PostStore, now: float) -> str:
         return "all"
     fitting = (name for name in ("15m", "1h", "6h") if recent_period(name, now).start <= first)
     return next(fitting, "24h")
+
+
+def reaching_totals(period: Period, totals: tuple[int, int] | None) -> Period:
+    """With steps of at least a day, if it covers posts of which only daily totals are left."""
+    if totals and totals[0] < period.end and period.start <= totals[1]:
+        return replace(period, step=max(period.step, min(_DAY, period.end - period.start)))
+    return period
+
+
+def in_longer_steps(period: Period) -> Period:
+    """Steps for a line of each brand: few, and each a whole number of bars."""
+    shortest = (period.end - period.start) / _MOST_SERIES_STEPS
+    steps = (step for step in _BAR_STEPS if step % period.step == 0 and step >= shortest)
+    return replace(period, step=next(steps, period.step * math.ceil(shortest / period.step)))
 
 
 def _step_for(length: float) -> int:

@@ -1,39 +1,60 @@
-"""The figures of a brand and period."""
+"""The figures of a period, for all posts and for each brand."""
 
 from typing import Any
 
-import msgspec
+from msgspec.structs import asdict
 
-from stream.insight.figures import Figures, figures_for
+from stream.insight.comparable import comparable_since
+from stream.insight.comparison import Comparison
+from stream.insight.grid import step_starts
+from stream.insight.overview import Overview, overview_of
 from stream.services.web.calls import Call, Route
-from stream.services.web.filters import iso_time, read_filter
+from stream.services.web.filters import RequestFilter, iso_time, read_filter
 from stream.services.web.service import WebService
 
 
 def overview(service: WebService, call: Call) -> dict[str, Any]:
     """Totals, bars and the table of brands, each beside the period before."""
-    store = service.store
-    asked = read_filter(store, call.parameters)
-    period, extent = asked.period, store.summary().extent
-    now = figures_for(store, period, asked.query.brand)
-    before = figures_for(store, period.previous(), asked.query.brand)
-    mentioned = [name for each in (now, before) for name in each.brands if each.brands[name].posts]
-    current = {
-        name: now.brands.get(name, Figures()) for name in service.pipeline.brands.names + mentioned
-    }
-    return {
-        "period": asked.describe_period(),
-        "stored": extent and {"from": iso_time(extent[0]), "to": iso_time(extent[1])},
-        "current": now.total,
-        "previous": before.total,
+    asked = read_filter(service.store, call.parameters, call.person.name)
+    found, random_labels = figures_asked(service, asked)
+    summary = service.store.summary()
+    brands = sorted(found.brands.items(), key=lambda each: (-each[1].current.posts, each[0]))
+    return _present(found.headline) | {
+        "period": asked._replace(period=found.period).describe_period(),
+        "stored": summary.extent
+        and dict(zip(("from", "to"), map(iso_time, summary.extent), strict=True)),
+        "totals_before": summary.totals and iso_time(summary.totals[1] + 1),
+        "random_labels": random_labels,
         "bars": [
-            {"from": iso_time(period.start + index * period.step), **msgspec.structs.asdict(bar)}
-            for index, bar in enumerate(now.bars)
+            {"from": iso_time(start), **asdict(bar)}
+            for start, bar in zip(step_starts(found.period), found.bars, strict=True)
         ],
+        "series": {"step": found.series.step, "from": [*map(iso_time, step_starts(found.series))]},
         "brands": [
-            {"name": name, "current": current[name], "previous": before.brands.get(name, Figures())}
-            for name in sorted(current, key=lambda name: (-current[name].posts, name))
+            {"name": name, **_present(row), "series": row.series, "volumes": row.volumes}
+            for name, row in brands
         ],
+    }
+
+
+def figures_asked(service: WebService, asked: RequestFilter) -> tuple[Overview, int]:
+    """The figures, and the number of random labels in the whole store."""
+    store, brands = service.store, service.pipeline.brands
+    model = service.follower and service.follower.model
+    evidence = service.evidence.get(model, brands, comparable_since(store.facts()) is None)
+    found = overview_of(store, evidence, asked.period, asked.query, brands.names)
+    return found, evidence.random_labels
+
+
+def _present(row: Comparison) -> dict[str, Any]:
+    since = row.comparable_since
+    return {
+        "current": row.current,
+        "previous": row.previous,
+        "within_chance": row.within_chance,
+        "shifts": [shift._asdict() | {"at": iso_time(shift.at)} for shift in row.shifts],
+        "comparable_since": since
+        and {"time": iso_time(since.time), "reason": since.reason, "lasting": since.lasting},
     }
 
 
