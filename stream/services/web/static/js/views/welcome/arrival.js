@@ -1,0 +1,36 @@
+// Bringing a newcomer to the welcome, once.
+
+import { useAddress } from "../../hooks/address.js";
+import { useHeartbeat } from "../../hooks/heartbeat.js";
+import { useLayoutEffect } from "../../preact.js";
+
+// Kept for this tab alone, since tomorrow the same address may be another, empty desk.
+const LEFT = "left-welcome";
+let hasLeft = false;
+
+/** For the shell: opens the welcome in place of the overview of a desk that has nothing. */
+export function useWelcome() {
+  const { address, go } = useAddress();
+  const { status } = useHeartbeat();
+  const isDue = !address.view && status?.posts === 0 && !status.brands.length;
+  useLayoutEffect(() => {
+    if (isDue && !hasLeft && !inStorage((it) => it.getItem(LEFT))) {
+      go({ view: "welcome" }, { replace: true });
+    }
+  }, [isDue, go]);
+}
+
+/** However the welcome is left, it does not open by itself again. */
+export function leaveWelcome() {
+  hasLeft = true;
+  inStorage((it) => it.setItem(LEFT, "yes"));
+}
+
+/** @param {(storage: Storage) => unknown} use */
+function inStorage(use) {
+  try {
+    return use(sessionStorage);
+  } catch {
+    return null; // The browser blocks storage, so a reload shows the welcome again.
+  }
+}
