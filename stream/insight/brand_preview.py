@@ -30,6 +30,7 @@ from stream.watch.query import LONGEST_SEARCH
 _SAMPLED = 20_000
 _SAMPLED_CHARACTERS = 8_000_000
 _NEWEST = 1000
+_MATCHED_AT_ONCE = 2000  # The matcher's arrays take tens of bytes a character.
 _SEARCHED_NAMES = 8
 _EXAMPLES = 20
 _SUGGESTIONS = 6
@@ -40,7 +41,7 @@ _TAG = re.compile(r"(?<![\w/&])[@#]\w{2,50}")
 class Found(NamedTuple):
     """How many stored posts meet a condition, and some of them, newest first."""
 
-    count: int
+    posts: int
     examples: list[StoredPost]
 
 
@@ -146,7 +147,12 @@ def _compile(brand: str) -> Brands:
 
 
 def _matching(brand: Brand, posts: list[Post]) -> np.ndarray:
-    return compiled_alone(brand).named_in([post.text for post in posts], map(fields_of, posts))
+    rule, matched = compiled_alone(brand), np.zeros(len(posts), bool)
+    for start in range(0, len(posts), _MATCHED_AT_ONCE):
+        batch = posts[start : start + _MATCHED_AT_ONCE]
+        texts = [post.text for post in batch]
+        matched[start : start + len(batch)] = rule.named_in(texts, map(fields_of, batch))
+    return matched
 
 
 def _suggestions(brand: Brand, tags: Counter[str]) -> list[str]:

@@ -20,12 +20,12 @@ def store(new_file_address, monkeypatch):
 def test_a_rare_brand_is_counted_and_a_common_one_estimated(store):
     previewer = BrandPreviewer(store, sample_size=500)
     rare = previewer.preview(Brand(name="Rareco"))
-    assert (rare.matches.count, rare.posts, rare.gained) == (3, 2003, None)
+    assert (rare.matches.posts, rare.posts, rare.gained) == (3, 2003, None)
     assert rare.examined < rare.posts
 
     # The newest posts that say "acme" are all about the river, which must not sway the count.
     edit = previewer.preview(Brand(name="Acme", exclude=["river"]), saved=Brand(name="Acme"))
-    assert (edit.matches.count, edit.lost.count) == pytest.approx((600, 600), abs=150)
+    assert (edit.matches.posts, edit.lost.posts) == pytest.approx((600, 600), abs=150)
     assert {each.post.text for each in edit.matches.examples} == {"acme flight"}
     assert edit.gained == (0, [])
 

@@ -58,7 +58,7 @@ def _present(found: Found, brand: Brand) -> dict[str, Any]:
     texts = [readable(each.post.text) for each in found.examples]
     fields = (fields_of(each.post) for each in found.examples)
     places = compiled_alone(brand).find(texts, fields).places()
-    return {"count": found.count, "examples": list(map(_example, found.examples, texts, places))}
+    return {"count": found.posts, "examples": list(map(_example, found.examples, texts, places))}
 
 
 def _example(stored: StoredPost, text: str, places: list[tuple[int, int]]) -> dict[str, Any]:

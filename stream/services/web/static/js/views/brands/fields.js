@@ -41,41 +41,37 @@ export function RuleFields(props) {
     <${Segments} label="How to describe it" choices=${MODES} chosen=${draft.mode} onChoose=${choose} />
     <${draft.mode === "query" ? QueryFields : WordFields} ...${props} />
     <${TermsField}
-      id="brand-exclude"
       label="Not when it says"
       placeholder="e.g. coyote, acme of"
       hint="These rule a post out. A phrase with the name in it rules out only that mention."
-      value=${draft.exclude}
-      onChange=${(/** @type {Terms} */ exclude) => change({ exclude })}
-      fault=${faultIn(trial, "exclude")}
+      ...${bound(props, "exclude", "exclude")}
     />
     ${queryLike && caution}
   `;
 }
 
 /** @param {Props} props */
-function WordFields({ draft, change, trial }) {
+function WordFields(props) {
+  const { draft, change } = props;
   const name = draft.name.trim();
   return html`
     <label class="tick">
       <input type="checkbox" checked=${draft.byName} onChange=${() => change({ byName: !draft.byName })} />
       <span>Count posts that say ${name ? html`“<bdi>${name}</bdi>”` : "its name"}</span>
     </label>
-    <${OtherNames} draft=${draft} change=${change} trial=${trial} />
+    <${OtherNames} ...${props} />
     <${TermsField}
-      id="brand-context"
       label="Only when it also says"
       placeholder="e.g. flight, airline"
       hint="For a name that has other meanings. Any one of these words is enough."
-      value=${draft.context}
-      onChange=${(/** @type {Terms} */ context) => change({ context })}
-      fault=${faultIn(trial, "query")}
+      ...${bound(props, "context", "query")}
     />
   `;
 }
 
 /** @param {Props} props */
-export function OtherNames({ draft, change, trial }) {
+export function OtherNames(props) {
+  const { draft, change, trial } = props;
   const others = listed(draft.others);
   /** @param {string} tag */
   function add(tag) {
@@ -93,13 +89,10 @@ export function OtherNames({ draft, change, trial }) {
     );
   return html`
     <${TermsField}
-      id="brand-others"
       label="Other names, handles and hashtags"
       placeholder="e.g. @acmehelp, acme air, #flyacme"
       hint="Put a comma after each. Capitals and accents make no difference."
-      value=${draft.others}
-      onChange=${(/** @type {Terms} */ value) => change({ others: value })}
-      fault=${faultIn(trial, "match")}
+      ...${bound(props, "others", "match")}
     >
       ${offers.length > 0 && html`<div class="offers"><span class="note">Seen in posts</span>${offers}</div>`}
     <//>
@@ -107,15 +100,13 @@ export function OtherNames({ draft, change, trial }) {
 }
 
 /** @param {Props} props */
-function QueryFields({ draft, change, trial, saved }) {
+function QueryFields(props) {
+  const { draft, change, trial, saved } = props;
   const besides = html`
     <${TermsField}
-      id="brand-besides"
       label="Or when it says"
       hint="Any one of these is enough without the query."
-      value=${draft.besides}
-      onChange=${(/** @type {Terms} */ value) => change({ besides: value })}
-      fault=${faultIn(trial, "match")}
+      ...${bound(props, "besides", "match")}
     />
   `;
   return html`
@@ -130,3 +121,16 @@ function QueryFields({ draft, change, trial, saved }) {
 
 /** @type {(trial: Props["trial"], field: RuleFault["field"]) => RuleFault | null} */
 export const faultIn = ({ fault }, field) => (fault?.field === field ? fault : null);
+
+/**
+ * What ties a `TermsField` to one list of the draft.
+ * @param {Props} props
+ * @param {"others" | "context" | "besides" | "exclude"} list
+ * @param {RuleFault["field"]} savedAs
+ */
+const bound = ({ draft, change, trial }, list, savedAs) => ({
+  id: `brand-${list}`,
+  value: draft[list],
+  onChange: (/** @type {Terms} */ value) => change({ [list]: value }),
+  fault: faultIn(trial, savedAs),
+});
