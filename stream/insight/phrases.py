@@ -46,18 +46,28 @@ _VERDICTS = """
     happy hate horrible joke love loved lovely nice pathetic poor ridiculous sad shame suck sucks
     terrible thank thanks thx unacceptable unhappy upset wonderful worse worst wtf
 """
+# Only with other words do these say something, as in "hours on hold".
+_DURATIONS = frozenset(["hour", "hours", "hr", "hrs", "minute", "minutes", "min", "mins"])
+_LEADING = ("no", "not", "on")  # "No reply" and "on hold" say more than their last words.
 _JOINING = frozenset(_GRAMMAR.split())
 _EMPTY = _JOINING | frozenset((_CHATTER + _VERDICTS).split())
 
 
 def phrases(text: str) -> dict[Stems, str]:
-    """Each word or phrase, as the text spells it. None starts or ends with an empty word.
+    """Each word or phrase, as the text spells it. Empty words may only join or lead others.
 
     >>> list(phrases("Well, they lost my bags. FYI").values())
     ['lost', 'lost my bags', 'bags']
+    >>> phrases("no refunds")
+    {('refund',): 'no refunds'}
     """
     words = _TOKEN.findall(text.lower().replace("’", "'"))
     return {stems(phrase): " ".join(phrase) for phrase in _candidates(words)}
+
+
+def telling(words: list[str]) -> list[str]:
+    """The words of a phrase, less those that only join them."""
+    return [word for word in words if word not in _JOINING]
 
 
 def stems(words: list[str]) -> Stems:
@@ -66,7 +76,7 @@ def stems(words: list[str]) -> Stems:
     >>> stems(["cancelled", "the", "flights"]) == stems(["cancel", "flight"])
     True
     """
-    cut = (_ENDING.sub("", word.lstrip("#")) for word in words if word not in _JOINING)
+    cut = (_ENDING.sub("", word.lstrip("#")) for word in telling(words))
     return tuple(_DOUBLED.sub(r"\1", word) for word in cut)
 
 
@@ -74,9 +84,11 @@ def _candidates(words: list[str]) -> Iterator[list[str]]:
     for start, first in enumerate(words):
         if not _says_something(first):
             continue
+        lead = [word for word in words[max(start - 1, 0) : start] if word in _LEADING]
         for end, last in enumerate(words[start : start + _LONGEST], start + 1):
             if _says_something(last):
-                yield words[start:end]
+                if not _DURATIONS.issuperset(words[start:end]):
+                    yield [*lead, *words[start:end]]
             elif last not in _JOINING:
                 break
 

@@ -13,18 +13,21 @@ from msgspec.structs import replace
 
 from ensemble.text.escapes import unescaped
 from stream.inputs.query_fields import fields_of
-from stream.insight.phrases import Stems, phrases, stems
+from stream.insight.phrases import Stems, phrases, stems, telling
 from stream.store.interface import PostStore
 from stream.store.posts import SIDES, PostQuery, StoredPost
 from stream.watch.brands import Brands
 from stream.watch.query import wanted_terms
 
-_SAMPLE = 800
+_SAMPLE = 1000
 _FEWEST_TO_COMPARE = 20
 _MOST_TERMS = 8
 _CHARACTERS_READ = 600
+_LEAST_SHARE = 0.015
 _LEAST_Z = 3  # Hundreds of words are tried, so a lower bar would always find some by chance.
-_PHRASE_SHARE = 0.4  # A phrase stands for its word when it has this share of the word's posts.
+_LEAST_RISE = 1.75  # The trade's everyday words are a little more common in any long complaint.
+_PHRASE_SHARE = 0.35  # A phrase stands for its word when it has this share of the word's posts.
+_SET_PHRASE = 0.7  # The share of its uses in which a phrase must be spelt alike, to be quoted.
 _MOST_OVERLAP = 0.75  # A term found mostly in the posts of a better one says nothing new.
 
 Baseline = Literal["earlier", "others"]
@@ -36,6 +39,8 @@ class Term(msgspec.Struct):
     term: str
     share: float
     usual_share: float | None
+    search: str
+    """A query that finds those posts."""
 
 
 class Terms(NamedTuple):
@@ -60,19 +65,13 @@ def standing_out(store: PostStore, query: PostQuery, brands: Brands) -> Terms:
     candidates = [
         key
         for key, posts in here.posts.items()
-        if len(posts) > 1
+        if len(posts) >= max(2, _LEAST_SHARE * here.size)
         and not searched.issuperset(key)
-        and (not others or _z_score(here, usual, key) >= _LEAST_Z)
+        and (not others or _stands_out(here, usual, key))
     ]
     candidates.sort(key=lambda key: (usual.share(key) - here.share(key), key))
-    terms = [
-        Term(
-            here.spellings[key].most_common(1)[0][0],
-            round(here.share(key), 4),
-            round(usual.share(key), 4) if others else None,
-        )
-        for key in _distinct(candidates, here.posts)
-    ]
+    terms = [here.term(key, usual) for key in _distinct(candidates, here.posts)]
+    terms.sort(key=lambda term: (term.usual_share or 0) - term.share)
     return Terms(terms, baseline)
 
 
@@ -96,22 +95,32 @@ class _Usage:
     def share(self, key: Stems) -> float:
         return self.count(key) / max(self.size, 1)
 
+    def term(self, key: Stems, usual: "_Usage") -> Term:
+        ((text, uses),) = self.spellings[key].most_common(1)
+        search = " ".join(telling(text.split()))
+        if " " in text and uses >= _SET_PHRASE * self.count(key):
+            search = f'"{text}"'
+        elif len(key) == 1:
+            text = search
+        usual_share = round(usual.share(key), 4) if usual.size else None
+        return Term(text, round(self.share(key), 4), usual_share, search)
 
-def _z_score(here: _Usage, usual: _Usage, key: Stems) -> float:
+
+def _stands_out(here: _Usage, usual: _Usage, key: Stems) -> bool:
     pooled = (here.count(key) + usual.count(key) + 1) / (here.size + usual.size + 2)
     spread = math.sqrt(pooled * (1 - pooled) * (1 / here.size + 1 / usual.size))
-    return (here.share(key) - usual.share(key)) / spread
+    share, usual_share = here.share(key), usual.share(key)
+    return share >= _LEAST_RISE * usual_share and share - usual_share >= _LEAST_Z * spread
 
 
 def _distinct(ranked: list[Stems], posts: dict[Stems, set[int]]) -> list[Stems]:
     """The best terms, each as its usual phrase, less those that repeat a better one."""
+    repeated = [key for key in posts if len(key) > 1 and len(posts[key]) > 1]
+    repeated.sort(key=lambda key: (-len(posts[key]), key))
     kept: list[Stems] = []
     for key in ranked:
-        fuller = (
-            other
-            for other in ranked
-            if set(key) < set(other) and len(posts[other]) >= _PHRASE_SHARE * len(posts[key])
-        )
+        enough = _PHRASE_SHARE * len(posts[key])
+        fuller = (each for each in repeated if len(posts[each]) >= enough and set(key) < set(each))
         term = next(fuller, key)
         if not any(
             set(term) & set(better)

@@ -1,5 +1,6 @@
 // The answers of the JSON API, as stream/services/web/views writes them. Times are ISO 8601.
 
+import type { History } from "./types/history.js";
 import type { Correction } from "./types/labels.js";
 
 export type Role = "viewer" | "editor" | "admin";
@@ -9,10 +10,12 @@ export interface Status {
   revision: number;
   posts: number;
   brands: string[];
+  own_brands: string[];
   lag: number;
   ready: boolean;
   problem: string | null;
   losses: Loss[];
+  history: History;
 }
 
 /** How many records of a topic were lost for one reason, and when that last happened. */
@@ -35,6 +38,8 @@ export interface Term {
   term: string;
   share: number;
   usual_share: number | null;
+  /** A query that finds the posts that use it. */
+  search: string;
 }
 
 export type Effort = "fast" | "full";
@@ -42,6 +47,15 @@ export type Effort = "fast" | "full";
 export interface Verdict {
   label: string;
   probabilities: Record<string, number>;
+}
+
+export interface Author {
+  author: string;
+  posts: number;
+  negative: number;
+  neutral: number;
+  positive: number;
+  reach: number;
 }
 
 export interface Post extends Verdict {
@@ -58,6 +72,8 @@ export interface Post extends Verdict {
   reposts: number | null;
   replies: number | null;
   reach: number;
+  /** How many matches its row stands for, in a folded list. */
+  copies: number;
   confidence: number;
   model: string;
   effort?: Effort;
@@ -87,5 +103,7 @@ export interface PostPage {
 export interface Answers {
   status: Status;
   posts: PostPage;
-  terms: { terms: Term[] };
+  terms: { terms: Term[]; compared_with: "earlier" | "others" | null };
+  authors: { authors: Author[] };
+  facets: { sources: string[]; languages: string[] };
 }

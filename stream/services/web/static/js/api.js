@@ -1,7 +1,6 @@
 // Requests to the JSON API.
 
 /** @import { Answers, QueryFault } from "./answers.js" */
-/** @import { Correction, LabelChange } from "./types/labels.js" */
 /** @typedef {Record<string, string>} Query */
 
 const TIMEOUT_MS = 30_000;
@@ -53,19 +52,18 @@ export const get = (route, query = {}) => request("GET", `${route}${queryString(
  */
 export const send = (method, path, body) => request(method, path, { body });
 
-/** @param {Query} filters */
-export const exportAddress = (filters) => `api/posts.csv${queryString(filters)}`;
-
 /**
- * Write a label, or withdraw the post's labels when `change` is null.
- * @param {string} id
- * @param {LabelChange | null} change
- * @returns {Promise<{correction: Correction | null}>}
+ * Save a route's answer as a file. A plain link could not show why one was refused.
+ * @param {string} route which is also the file's name
+ * @param {Query} query
  */
-export const writeLabel = (id, change) =>
-  change
-    ? request("POST", "labels", { body: { id, ...change } })
-    : request("DELETE", `labels${queryString({ id })}`);
+export async function download(route, query) {
+  const response = await fetch(`api/${route}${queryString(query)}`).catch(noAnswer);
+  if (!response.ok) throw await refusal(response);
+  const href = URL.createObjectURL(await response.blob().catch(noAnswer));
+  Object.assign(document.createElement("a"), { href, download: route }).click();
+  setTimeout(() => URL.revokeObjectURL(href), TIMEOUT_MS);
+}
 
 /**
  * @param {string} token
@@ -87,18 +85,20 @@ async function request(method, path, { body, token } = {}) {
     },
     body: body && JSON.stringify(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
-  }).catch(() => {
-    throw noAnswer();
-  });
-  const answer = await response.json().catch(() => null);
-  if (!response.ok) {
-    const message = answer?.error ?? `The server answered ${response.status}.`;
-    throw new ApiError(message, response.status, answer?.fault);
-  }
-  // The connection broke part of the way through the answer.
-  if (!answer && response.status !== 204) throw noAnswer();
-  return answer;
+  }).catch(noAnswer);
+  if (!response.ok) throw await refusal(response);
+  // This fails where the connection broke part of the way through the answer.
+  return response.status === 204 ? null : response.json().catch(noAnswer);
 }
 
-const noAnswer = () =>
-  new ApiError("The server does not answer. Check that “polarity web” is running.", null);
+/** @param {Response} response */
+async function refusal(response) {
+  const answer = await response.json().catch(() => null);
+  const message = answer?.error ?? `Polarity could not answer (error ${response.status}).`;
+  return new ApiError(message, response.status, answer?.fault);
+}
+
+/** @returns {never} */
+function noAnswer() {
+  throw new ApiError("Polarity cannot be reached. Check your connection, or try again soon.", null);
+}

@@ -3,6 +3,7 @@
 /** @typedef {number | null | undefined} Measured */
 
 export const NONE = "–";
+export const ZONE = new Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 /** @param {number} value */
 export const count = (value) => value.toLocaleString("en");
@@ -21,6 +22,23 @@ export const points = (value, digits = 0) => (value == null ? NONE : signed(100 
 export function signed(value, digits = 0) {
   const size = Math.abs(value).toFixed(digits);
   return Number(size) === 0 ? size : `${value < 0 ? "−" : "+"}${size}`;
+}
+
+export const roughly = new Intl.NumberFormat("en", { notation: "compact" }).format;
+/** @param {string[]} items */
+export const listed = (items) => new Intl.ListFormat("en-GB").format(items);
+
+/** @param {number} place */
+export function ordinal(place) {
+  /** @type {Record<string, string>} */
+  const endings = { one: "st", two: "nd", few: "rd" };
+  return place + (endings[new Intl.PluralRules("en", { type: "ordinal" }).select(place)] ?? "th");
+}
+
+/** @param {string} code sources give these, so it may be anything */
+export function language(code) {
+  if (!/^[a-z]{2,3}$/.test(code)) return code;
+  return new Intl.DisplayNames("en", { type: "language" }).of(code) ?? code;
 }
 
 /** @param {string} name */
@@ -48,6 +66,7 @@ function clock(dates, withSeconds) {
     minute: "2-digit",
     second: withSeconds ? "2-digit" : undefined,
     hourCycle: "h23",
+    timeZoneName: "short",
   });
 }
 
@@ -55,6 +74,17 @@ function clock(dates, withSeconds) {
 export function moment(time) {
   const date = new Date(time);
   return Number.isNaN(+date) ? NONE : clock([date], false).format(date);
+}
+
+/**
+ * The time of day within a short period, and otherwise the date. Its zone is named nearby.
+ * @type {(time: string, period: {from: string, to: string}) => string}
+ */
+export function briefly(time, { from, to }) {
+  const date = new Date(time);
+  return seconds(to) - seconds(from) > 86400
+    ? date.toLocaleDateString([], { month: "short", day: "numeric" })
+    : date.toLocaleTimeString([], { timeStyle: "short", hourCycle: "h23" });
 }
 
 /** @type {(from: string, to: string) => string} */

@@ -35,16 +35,26 @@ export const Figure = ({ name, value, children }) => html`
 
 /**
  * @template {{name?: string}} Row
- * @param {{columns: Column<Row>[], rows: Row[]}} props a row's `name` follows it when it moves
+ * @param {object} props
+ * @param {Column<Row>[]} props.columns
+ * @param {Row[]} props.rows a row's `name` follows it when it moves
+ * @param {{column: Column<Row>, descending: boolean, onSort(column: Column<Row>): void}} [props.sorting]
  */
-export function Table({ columns, rows }) {
+export function Table({ columns, rows, sorting }) {
   useFocusThroughReorder();
   const align = (/** @type {Column<Row>} */ column) => (column.numeric ? "number" : undefined);
-  const head = columns.map((each) => html`<th scope="col" class=${align(each)}>${each.name}</th>`);
+  const direction = sorting?.descending ? "descending" : "ascending";
+  const head = columns.map(
+    (each) => html`
+      <th scope="col" class=${align(each)} data-column=${each.name} aria-sort=${each === sorting?.column ? direction : undefined}>
+        ${sorting ? html`<button class="sorter" onClick=${() => sorting.onSort(each)}>${each.name}</button>` : each.name}
+      </th>
+    `,
+  );
   const body = rows.map(
     (row, index) => html`
       <tr key=${row.name}>
-        ${columns.map((each) => html`<td class=${align(each)}>${each.cell(row, index)}</td>`)}
+        ${columns.map((each) => html`<td class=${align(each)} data-column=${each.name}>${each.cell(row, index)}</td>`)}
       </tr>
     `,
   );

@@ -11,8 +11,6 @@ import { Empty, Pending } from "./placeholders.js";
 import { PostRow } from "./post-row.js";
 
 /** @import { Query } from "../api.js" */
-/** @import { Post } from "../answers.js" */
-/** @import { KeyActions } from "../hooks/keys.js" */
 /** @import { Children } from "../preact.js" */
 /** @import { ListRef } from "../views/types.js" */
 
@@ -23,11 +21,9 @@ import { PostRow } from "./post-row.js";
  * @param {string} [props.title]
  * @param {Children} [props.tools] beside the title
  * @param {Children} [props.empty] in place of no posts
- * @param {(post: Post) => Children} [props.actions] at the foot of each row
- * @param {(post: Post) => KeyActions} [props.keys] shortcuts for the row that has the focus
  * @param {Children} [props.children] above the rows
  */
-export function PostList({ filters, list, title = "Posts", tools, empty, children, ...row }) {
+export function PostList({ filters, list, title = "Posts", tools, empty, children }) {
   const { address } = useAddress();
   const rows = useRef(/** @type {HTMLElement | null} */ (null));
   const isReading = () => Boolean(address.post || rows.current?.matches(":hover, :focus-within"));
@@ -84,7 +80,7 @@ export function PostList({ filters, list, title = "Posts", tools, empty, childre
     <${Card} title=${html`${title}<span class="total">${total}</span>`} note=${beside}>
       ${children}
       <ol class="posts" ref=${rows} aria-busy=${request.busy || undefined}>
-        ${posts.map((post) => html`<${PostRow} key=${post.id} post=${post} filters=${filters} ...${row} />`)}
+        ${posts.map((post) => html`<${PostRow} key=${post.id} post=${post} filters=${filters} />`)}
       </ol>
       ${listing ? !posts.length && nothing : waiting}
       ${listing?.next && html`<button class="more" onClick=${showMore}>Show more posts</button>`}

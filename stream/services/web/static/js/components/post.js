@@ -1,10 +1,12 @@
 // The parts of a post that every view shows.
 
-import { moment, side, words } from "../format.js";
+import { moment, plural, roughly, side, words } from "../format.js";
+import { givenLabel, useCorrection } from "../hooks/labelling.js";
 import { html } from "../preact.js";
 import { Verdict } from "./display.js";
 
 /** @import { Post } from "../answers.js" */
+/** @import { Children } from "../preact.js" */
 
 /** @param {{post: Post}} props */
 export function Byline({ post }) {
@@ -16,10 +18,22 @@ export function Byline({ post }) {
       ${post.author && html`<bdi class="author">${post.author}</bdi>`}
       <time datetime=${post.time} title=${post.time}>${moment(post.time)}</time>
       ${post.source && html`<bdi class="source">${post.source}</bdi>`}
-      ${post.mode === "replay" && html`<span class="tag">Replay</span>`}
+      ${post.reach > 0 && html`<${Reach} post=${post} />`}
       ${original}
     </div>
   `;
+}
+
+/** @param {{post: Post}} props */
+export function Reach({ post: { reach, followers, likes, reposts, replies } }) {
+  const parts = Object.entries({
+    follower: followers,
+    like: likes,
+    repost: reposts,
+    response: replies,
+  });
+  const title = parts.flatMap(([noun, value]) => (value ? plural(value, noun) : [])).join(", ");
+  return html`<span class="reach" title=${title}>reach ${roughly(reach)}</span>`;
 }
 
 /**
@@ -35,20 +49,38 @@ export function PostText({ post }) {
 }
 
 /**
- * The model's label for the post, and for each brand in it.
- * @param {{post: Post}} props
+ * The labels that count. In a brand's list, that brand's comes first, since it put the post there.
+ * @param {object} props
+ * @param {Post} props.post
+ * @param {string} [props.brand]
+ * @param {string} [props.labels] "model" ignores corrections
+ * @param {Children} [props.children] further marks
  */
-export function Verdicts({ post }) {
-  const brands = post.brands.map(
-    ({ name, label }) => html`
-      <span class="tag key ${side(label)}">
-        ${name}${label !== post.label && html`<small>${words(label).toLowerCase()}</small>`}
+export function Verdicts({ post, brand, labels, children }) {
+  const saved = useCorrection(post);
+  const correction = labels === "model" ? null : saved;
+  const leading = post.brands.find(({ name }) => name === brand);
+  const model = leading ?? post;
+  const given = givenLabel(post, correction, leading?.name ?? null);
+  const label = given ?? model.label;
+
+  const brands = post.brands.map((each) => {
+    const own = givenLabel(post, correction, each.name) ?? each.label;
+    const differs = own !== label && html`<small>${words(own).toLowerCase()}</small>`;
+    return html`<span class="tag key ${side(own)}">${each.name}${differs}</span>`;
+  });
+  const credit =
+    given &&
+    html`
+      <span class="note" title="The model said ${words(model.label).toLowerCase()}.">
+        ${given === model.label ? "Confirmed" : "Corrected"}
+        ${correction?.by && html`${" "}by <bdi>${correction.by}</bdi>`}
       </span>
-    `,
-  );
+    `;
   return html`
     <div class="verdicts">
-      <${Verdict} label=${post.label} confidence=${post.confidence} />${brands}
+      <${Verdict} label=${label} confidence=${given ? undefined : model.confidence} />
+      ${credit}${brands}${children}
     </div>
   `;
 }

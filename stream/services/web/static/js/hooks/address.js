@@ -6,8 +6,8 @@ import { useProvided, useWindowEvent } from "./lifecycle.js";
 
 /** @import { Children } from "../preact.js" */
 
-const NAMES = /** @type {const} */ ([
-  "view",
+/** Which posts a view is about, under the names that the API takes. */
+const FILTERS = /** @type {const} */ ([
   "brand",
   "period",
   "from",
@@ -20,7 +20,13 @@ const NAMES = /** @type {const} */ ([
   "theme",
   "status",
   "assignee",
+  "labels",
+]);
+const NAMES = /** @type {const} */ ([
+  "view",
+  ...FILTERS,
   "order",
+  "copies",
   "chart",
   "sort",
   "item",
@@ -36,6 +42,15 @@ const NAMES = /** @type {const} */ ([
 
 /** The change that clears the time chosen in the chart. */
 export const WHOLE_PERIOD = { from: "", to: "" };
+
+/** The change that clears every filter but the period. */
+export const NO_FILTERS = Object.fromEntries(
+  FILTERS.filter((name) => name !== "period").map((name) => [name, ""]),
+);
+
+/** @param {Address} address */
+export const filtersOf = (address) =>
+  Object.fromEntries(FILTERS.map((name) => [name, address[name]]));
 
 const Context = createContext(/** @type {Navigation | null} */ (null));
 

@@ -3,7 +3,7 @@
 // The page uses layout effects throughout. A plain effect waits for the next paint, and a key
 // pressed before then would meet the page as it was.
 
-import { useContext, useLayoutEffect, useRef } from "../preact.js";
+import { useContext, useLayoutEffect, useRef, useState } from "../preact.js";
 
 /**
  * The newest value, for a listener or a request that outlives the render that made it.
@@ -63,4 +63,35 @@ export function useFocusThroughReorder() {
     const lost = document.activeElement === document.body && focused !== document.body;
     if (lost && focused instanceof HTMLElement) focused.focus({ preventScroll: true });
   });
+}
+
+/**
+ * For controls that remove themselves: the focus goes to the last of those that remain.
+ * @param {{current: HTMLElement | null}} parent
+ * @param {string} selector
+ */
+export function useFocusAfterRemoval(parent, selector) {
+  const focused = document.activeElement;
+  const wasInside = parent.current?.contains(focused);
+  useLayoutEffect(() => {
+    if (!wasInside || focused?.isConnected) return;
+    const heir = [...(parent.current?.querySelectorAll(selector) ?? [])].at(-1);
+    if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  });
+}
+
+/** @param {{current: HTMLElement | null}} element */
+export function useSize(element) {
+  const [size, setSize] = useState({ width: 0, height: 0 });
+  useLayoutEffect(() => {
+    const measured = element.current;
+    if (!measured) return;
+    const measure = () => setSize({ width: measured.clientWidth, height: measured.clientHeight });
+    measure();
+    // Drawing inside the observer's own callback would be reported as a loop.
+    const observer = new ResizeObserver(() => requestAnimationFrame(measure));
+    observer.observe(measured);
+    return () => observer.disconnect();
+  }, [element]);
+  return size;
 }

@@ -10,6 +10,8 @@ import { useLatest, useOnChange } from "./lifecycle.js";
 /**
  * @typedef {object} Pace
  * @property {"beat" | "change"} [poll] Ask again at every heartbeat, or when the store changes.
+ * @property {number} [restMs] For a costly route, the least time between polls.
+ * @property {boolean} [skip] While this holds, nothing is asked and there is no answer.
  * @property {() => boolean} [paused] While this holds, polls are left out.
  */
 
@@ -42,11 +44,18 @@ export function usePolling(route, query, options) {
   const [busy, setBusy] = useState(true);
   const [error, setError] = useState(/** @type {ApiError | null} */ (null));
   const underWay = useRef(/** @type {Promise<unknown> | null} */ (null));
+  const askedAt = useRef(0);
   const latest = useLatest({ query, ...options });
 
   /** @param {boolean} polled */
   async function load(polled) {
+    if (latest.current.skip) {
+      setBusy(false);
+      setError(null);
+      return latest.current.onError?.();
+    }
     if (!polled) setBusy(true);
+    askedAt.current = Date.now();
     const request = get(route, latest.current.query).catch(asApiError);
     underWay.current = request;
     const outcome = await request;
@@ -68,7 +77,7 @@ export function usePolling(route, query, options) {
     return () => {
       underWay.current = null;
     };
-  }, [`${route}${queryString(query)}`]);
+  }, [`${route}${queryString(query)}`, options.skip]);
 
   const { beatAt, changeAt } = useHeartbeat();
   const due = options.poll && { beat: beatAt, change: changeAt }[options.poll];
@@ -76,6 +85,7 @@ export function usePolling(route, query, options) {
   // A change that comes during a request is not lost: the next heartbeat asks for it.
   useOnChange(beatAt, () => {
     if (due === served.current || underWay.current || options.paused?.()) return;
+    if (beatAt - askedAt.current < (options.restMs ?? 0)) return;
     served.current = due;
     load(true);
   });

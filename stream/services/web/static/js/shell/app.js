@@ -1,5 +1,8 @@
 // The frame of the page: the header, the view that the address names, and the dialogs over it.
 
+import { BrandMenu } from "../components/filter-bar.js";
+import { Notices } from "../components/notices.js";
+import { PeriodPicker } from "../components/period.js";
 import { Empty, ErrorBoundary, Loading } from "../components/placeholders.js";
 import { useAddress } from "../hooks/address.js";
 import { useHeartbeat } from "../hooks/heartbeat.js";
@@ -8,8 +11,10 @@ import { useSession } from "../hooks/session.js";
 import { html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { PostDrawer } from "../views/post/drawer.js";
 import { useViews } from "../views/registry.js";
-import { Filters } from "./filters.js";
+import { useWelcome } from "../views/welcome/arrival.js";
+import { Banner } from "./banner.js";
 import { Header } from "./header.js";
+import { HistoryProgress } from "./history.js";
 import { Losses } from "./losses.js";
 import { SettingsTabs } from "./navigation.js";
 import { Shortcuts } from "./shortcuts.js";
@@ -29,6 +34,7 @@ export function App() {
       <a class="skip" href="#view">Skip to the content</a>
       <${Header} onHelp=${() => setHelping(true)} />
       <${KeyScope} enabled=${!address.post}><${Main} list=${list} /><//>
+      ${status && html`<${Notices} />`}
       <${PostDrawer} id=${status ? address.post : ""} list=${list} />
     <//>
     <${Shortcuts} open=${helping} onDismiss=${() => setHelping(false)} />
@@ -39,12 +45,13 @@ export function App() {
 /** @param {{list: ListRef}} props */
 function Main({ list }) {
   const { address } = useAddress();
-  const { status, problem } = useHeartbeat();
+  const { status } = useHeartbeat();
   // With no period in the address, the server picks one that has posts.
   const [pickedPeriod, setPickedPeriod] = useState("");
   const { current: view, offered, settings } = useViews();
   const title = (status && view.title?.(address, status)) ?? view.label;
 
+  useWelcome();
   useLayoutEffect(() => {
     document.title = `${title} · Polarity`;
   }, [title]);
@@ -55,12 +62,14 @@ function Main({ list }) {
     : html`<${Loading} lines=${6} />`;
   const filters =
     status &&
-    html`<${Filters} hidden=${!view.filtered} brands=${status.brands} picked=${pickedPeriod} />`;
+    view.filtered &&
+    html`<div class="filters"><${BrandMenu} /><${PeriodPicker} picked=${pickedPeriod} /></div>`;
   return html`
     <main>
-      <p id="banner" class="banner" role="alert" hidden=${!problem}>${problem}</p>
+      <${Banner} />
       <${Losses} losses=${status?.losses ?? []} />
-      <div class="heading">
+      <${HistoryProgress} history=${status?.history} />
+      <div class=${view.ownHeading && status ? "unseen" : "heading"}>
         <h1>${title}</h1>
         ${filters}
         ${status && settings.includes(view) && html`<${SettingsTabs} />`}

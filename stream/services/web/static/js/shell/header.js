@@ -7,6 +7,7 @@ import { KeyScope, useKeys } from "../hooks/keys.js";
 import { useTheme } from "../hooks/theme.js";
 import { html } from "../preact.js";
 import { Tabs } from "./navigation.js";
+import { AccountMenu } from "./sign-in.js";
 
 /** @import { Heartbeat } from "../hooks/heartbeat.js" */
 
@@ -50,6 +51,7 @@ export function Header({ onHelp }) {
             <path d="M4 6.5h.01M6.7 6.5h.01M9.3 6.5h.01M12 6.5h.01M5 9.7h6" />
           </svg>
         </button>
+        <${AccountMenu} />
       </div>
     </header>
   `;
@@ -60,6 +62,6 @@ function pulse({ status, problem }) {
   if (problem) return { tone: "negative", text: "Not updating" };
   if (!status) return { tone: "neutral", text: "Connecting" };
   const { lag } = status;
-  if (lag > NOTABLE_LAG) return { tone: "waiting", text: `${count(lag)} behind` };
+  if (lag > NOTABLE_LAG) return { tone: "waiting", text: `Catching up on ${count(lag)} posts` };
   return status.ready ? { tone: "positive", text: "Live" } : { tone: "waiting", text: "Starting" };
 }

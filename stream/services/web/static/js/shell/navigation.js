@@ -24,7 +24,7 @@ export function Tabs() {
   const links = tabs.map(
     (view) => html`
       <${Link} key=${view.name} to=${to(view)} aria-current=${mark(view === current)}>
-        <${Icon} name=${view.icon} />${view.label}
+        <${Icon} name=${view.icon} />${view.label}${view.Count && html`<${view.Count} />`}
       <//>
     `,
   );

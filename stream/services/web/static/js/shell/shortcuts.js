@@ -4,43 +4,59 @@ import { Dialog } from "../components/controls.js";
 import { html } from "../preact.js";
 import { useViews } from "../views/registry.js";
 
-const SHORTCUTS = [
-  ["Choose a brand", "b"],
-  ["Shorter or longer period", "[", "]"],
-  ["Go to the chart", "c"],
-  ["On the chart: move, then pick a bar", "←", "→", "Enter"],
-  ["Zoom in on the chosen time", "z"],
-  ["Search the posts", "/"],
-  ["Next or previous post", "j", "k"],
-  ["Open the post", "Enter"],
-  ["Label the post, from negative to positive", "1", "2", "3"],
-  ["Next or previous brand in a post", "↓", "↑"],
-  ["Take the label back", "u"],
-  ["Skip a post in Review", "s"],
-  ["Export the posts as CSV", "e"],
-  ["Close, or clear the chosen time", "Esc"],
-  ["Light or dark", "t"],
-  ["This list", "?"],
-];
+/** @type {Record<string, string[][]>} Each entry says what it does, and then lists its keys. */
+const SHORTCUTS = {
+  "Filters and chart": [
+    ["Search", "/"],
+    ["Choose a brand", "b"],
+    ["More filters", "f"],
+    ["Shorter or longer period", "[", "]"],
+    ["Type dates", "d"],
+    ["Go to the chart", "c"],
+    ["Move on it, and pick a time", "←", "→", "Enter"],
+    ["Mark a longer time", "Shift", "←", "→"],
+    ["Zoom in on the chosen time", "z"],
+    ["Export to Excel", "e"],
+  ],
+  Posts: [
+    ["Next or previous post", "j", "k"],
+    ["Open the post", "Enter"],
+    ["Label it, from negative to positive", "1", "2", "3"],
+    ["Next or previous brand in it", "↓", "↑"],
+    ["Undo the last label", "u"],
+    ["Skip it in Review", "s"],
+    ["Assign it", "a"],
+    ["Mark it handled, or reopen it", "h"],
+    ["Mark it irrelevant, or restore it", "x"],
+    ["Write a note in an open post", "n"],
+    ["Undo that", "Shift", "Z"],
+  ],
+  Anywhere: [
+    ["Close, or clear the chosen time", "Esc"],
+    ["Light or dark", "t"],
+    ["This list", "?"],
+  ],
+};
 
 /** @param {{open: boolean, onDismiss: () => void}} props */
 export function Shortcuts({ open, onDismiss }) {
   const views = useViews().offered.filter((view) => view.key);
-  const toViews = [views.map((view) => view.label).join(", "), ...views.map((view) => view.key)];
-  const entries = [toViews, ...SHORTCUTS].map(
-    ([what, ...keys]) => html`
-      <dt>${what}</dt>
-      <dd>${keys.map((key) => html`<kbd>${key}</kbd>`)}</dd>
-    `,
+  const groups = { ...SHORTCUTS, "Go to": views.map(({ label, key = "" }) => [label, key]) };
+  const entry = (/** @type {string[]} */ [what, ...keys]) => html`
+    <dt>${what}</dt>
+    <dd>${keys.map((key) => html`<kbd>${key}</kbd>`)}</dd>
+  `;
+  const sections = Object.entries(groups).map(
+    ([name, entries]) => html`<section><h3>${name}</h3><dl>${entries.map(entry)}</dl></section>`,
   );
   return html`
-    <${Dialog} class="sheet" aria-labelledby="shortcuts-title" open=${open} onDismiss=${onDismiss}>
+    <${Dialog} class="sheet wide" aria-labelledby="shortcuts-title" open=${open} onDismiss=${onDismiss}>
       <div class="sheet-body">
         <div class="card-head">
           <h2 id="shortcuts-title">Keyboard shortcuts</h2>
           <button onClick=${onDismiss}>Close</button>
         </div>
-        <dl class="shortcuts">${entries}</dl>
+        <div class="shortcuts">${sections}</div>
       </div>
     <//>
   `;

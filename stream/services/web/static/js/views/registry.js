@@ -2,9 +2,15 @@
 
 import { useAddress } from "../hooks/address.js";
 import { usePerson } from "../hooks/person.js";
+import { BrandsView } from "./brands/view.js";
+import { InboxCount } from "./inbox/count.js";
+import { InboxView } from "./inbox/view.js";
 import { ModelView } from "./model/view.js";
 import { OverviewView, overviewTitle } from "./overview/view.js";
+import { PeopleView } from "./people/view.js";
 import { ReviewView } from "./review/view.js";
+import { SourcesView } from "./sources/view.js";
+import { WelcomeView } from "./welcome/view.js";
 
 /** @import { Role, Status } from "../answers.js" */
 /** @import { IconName } from "../components/icons.js" */
@@ -16,9 +22,12 @@ import { ReviewView } from "./review/view.js";
  * @property {string} label On its tab, and its heading where it has no `title`.
  * @property {import("preact").FunctionComponent<ViewProps>} Component
  * @property {IconName} [icon] Views with one have a tab. The others are under Settings.
+ * @property {import("preact").FunctionComponent} [Count] On its tab.
+ * @property {boolean} [unlisted] Whether only links lead to it.
  * @property {string} [key] The shortcut that opens it.
  * @property {Role} [role] The least that is offered it.
  * @property {boolean} [filtered] Whether it offers the brand and period.
+ * @property {boolean} [ownHeading] Whether it starts with something else in place of a heading.
  * @property {(address: Address, status: Status) => string} [title]
  */
 
@@ -30,8 +39,16 @@ const VIEWS = [
     icon: "overview",
     key: "o",
     Component: OverviewView,
-    filtered: true,
+    ownHeading: true,
     title: overviewTitle,
+  },
+  {
+    name: "inbox",
+    label: "Inbox",
+    icon: "inbox",
+    key: "i",
+    Component: InboxView,
+    Count: InboxCount,
   },
   {
     name: "review",
@@ -42,7 +59,11 @@ const VIEWS = [
     Component: ReviewView,
     filtered: true,
   },
+  { name: "brands", label: "Brands", Component: BrandsView },
+  { name: "sources", label: "Sources", role: "editor", Component: SourcesView },
+  { name: "people", label: "People", role: "admin", Component: PeopleView },
   { name: "model", label: "Model", key: "m", Component: ModelView },
+  { name: "welcome", label: "Welcome", role: "editor", unlisted: true, Component: WelcomeView },
 ];
 
 /** The view that the address names, and those that this person is offered. */
@@ -54,6 +75,6 @@ export function useViews() {
     current: VIEWS.find((view) => view.name === address.view) ?? VIEWS[0],
     offered,
     tabs: offered.filter((view) => view.icon),
-    settings: offered.filter((view) => !view.icon),
+    settings: offered.filter((view) => !view.icon && !view.unlisted),
   };
 }

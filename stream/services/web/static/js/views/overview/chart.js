@@ -1,147 +1,105 @@
-// The chart, with its tip and its keys. Picking bars chooses a time.
+// The chart: a line for each brand, or volume by sentiment. Picking on it chooses a time.
 
-import { count, iso, percent, plural, points, range, words } from "../../format.js";
-import { useAddress, WHOLE_PERIOD } from "../../hooks/address.js";
+import { Segments } from "../../components/controls.js";
+import { duration, range, seconds } from "../../format.js";
+import { useAddress } from "../../hooks/address.js";
 import { useKeys } from "../../hooks/keys.js";
-import { useLatest, useOnChange } from "../../hooks/lifecycle.js";
-import { useTheme } from "../../hooks/theme.js";
-import { html, useLayoutEffect, useRef, useState } from "../../preact.js";
-import { edge, FONT, Plots } from "./plots.js";
+import { useSize } from "../../hooks/lifecycle.js";
+import { html, useRef } from "../../preact.js";
+import { LineNames, Stretch, Swatch, Tip } from "./marks.js";
+import { usePicking } from "./picking.js";
+import { Plot } from "./plot.js";
+import { MODES, sceneOf, spanOf } from "./scene.js";
 
-/** @import { Bar, Overview } from "../../types/figures.js" */
-/** @import { Scene } from "./plots.js" */
+/** @import { Overview } from "../../types/figures.js" */
+/** @import { Scene, Styles } from "./scene.js" */
+/** @import { Story } from "./story.js" */
 
-const TIP_GAP_PX = 16;
+const ROOM_FOR_NAMES_PX = 560;
+const BREAKS = { model: "Judged by an earlier model", rule: "Matched by an earlier rule" };
 
-/** @param {{overview: Overview}} props */
-export function Chart({ overview }) {
+/**
+ * @param {object} props
+ * @param {Overview} props.overview of the whole period
+ * @param {Story} props.story
+ * @param {Styles} props.styles
+ * @param {string} props.hovered the brand that is pointed at in the table
+ */
+export function ChartCard({ overview, story, styles, hovered }) {
   const { address, go } = useAddress();
-  const [pointed, setPointed] = useState(/** @type {number | null} */ (null));
-  const [spoken, setSpoken] = useState("");
   const chart = useRef(/** @type {HTMLElement | null} */ (null));
-  const tip = useRef(/** @type {HTMLElement | null} */ (null));
-  const { canvases, plots } = usePlots({ overview, chosen: address, onPoint, onPick });
+  const { width, height } = useSize(chart);
+  const scene = sceneOf(overview, address.chart, styles, Math.max(width - 60, 100));
+  const stressed = styles.has(hovered) ? hovered : story.subject?.name;
+  const { pointed, pointer, keyboard } = usePicking(scene, openingStep(scene, stressed));
   useKeys({ c: () => chart.current?.focus() });
 
-  const timeOf = (/** @type {number} */ bar) => iso(edge(overview, bar));
-  const spanOf = (/** @type {number} */ bar) => range(timeOf(bar), timeOf(bar + 1));
+  const isNamed = !scene.stacked && width >= ROOM_FOR_NAMES_PX;
+  const margins = { top: 18, right: isNamed ? 124 : 14, bottom: 26, left: 44 };
+  const inset = Object.values(margins).join("px ").concat("px");
+  const isDrawn = scene.lines.some(({ name }) => name === stressed);
+  const dimmed = isDrawn && Boolean(styles.has(hovered) || address.brand);
+  const [first = 0, last] = [pointed?.anchor ?? 0, pointed?.step ?? 0].toSorted((a, b) => a - b);
+  const { trouble } = story;
+  const earlier = story.subject?.comparable_since ?? overview.comparable_since;
 
-  /** @param {number | null} bar */
-  function onPoint(bar) {
-    setPointed(bar);
-    if (bar === null) plots.current?.moveCursor(null);
-  }
-
-  /** @param {number} first @param {number} last */
-  function onPick(first, last) {
-    const [from, to] = [timeOf(first), timeOf(last + 1)];
-    go(from === address.from && to === address.to ? WHOLE_PERIOD : { from, to });
-  }
-
-  /** @param {KeyboardEvent} event */
-  function onKeyDown(event) {
-    const index = barAfterKey(event.key, overview.bars, pointed);
-    const bar = overview.bars[index ?? -1];
-    if (index === undefined || !bar) return;
-    event.preventDefault();
-    setPointed(index);
-    plots.current?.moveCursor(index);
-    setSpoken(`${spanOf(index)}: ${plural(bar.posts, "post")}, ${bar.negative} negative`);
-    if (event.key === "Enter") onPick(index, index);
-  }
-
-  // Where the tip fits depends on its width, which is known only once it is drawn.
-  useOnChange(pointed, () => {
-    if (pointed === null || !tip.current || !chart.current || !plots.current) return;
-    const [room, width] = [chart.current.clientWidth, tip.current.offsetWidth];
-    const middle = plots.current.offsetOf(pointed);
-    const beside = middle > room / 2 ? middle - width - TIP_GAP_PX : middle + TIP_GAP_PX;
-    tip.current.style.left = `${Math.max(0, Math.min(beside, room - width))}px`;
-  });
-
-  const bar = overview.bars[pointed ?? -1];
-  return html`
-    <div
-      class="chart"
-      ref=${chart}
-      tabindex="0"
-      role="application"
-      aria-label="Posts over time. Arrow keys move between bars, and Enter lists a bar's posts."
-      onKeyDown=${onKeyDown}
-      onBlur=${() => onPoint(null)}
-    >
-      <div ref=${canvases} />
-      <div class="tip" ref=${tip} hidden=${!bar}>
-        ${bar && pointed !== null && html`<${BarFigures} bar=${bar} span=${spanOf(pointed)} />`}
-      </div>
-      <span class="unseen" aria-live="polite">${spoken}</span>
+  const over = html`
+    <div class="over" style=${{ inset }} ...${pointer}>
+      ${overview.totals_before && html`<${Stretch} scene=${scene} kind="totals" to=${overview.totals_before}>Daily totals only<//>`}
+      ${earlier && html`<${Stretch} scene=${scene} kind="earlier" to=${earlier.time}>${BREAKS[earlier.reason]}<//>`}
+      ${trouble && !address.from && html`<${Stretch} scene=${scene} kind="trouble" from=${trouble.from} to=${trouble.to}>${story.subject?.name} ${trouble.fall ? "fell" : "surged"}<//>`}
+      ${address.from && html`<${Stretch} scene=${scene} kind="chosen" from=${address.from} to=${address.to} />`}
+      ${pointed && html`<${Stretch} scene=${scene} kind="pointed" ...${spanOf(scene, first, last)} />`}
+      ${isNamed && html`<${LineNames} scene=${scene} height=${height - margins.top - margins.bottom} stressed=${stressed} />`}
+      <div aria-live="polite">${pointed && html`<${Tip} scene=${scene} step=${pointed.step} />`}</div>
     </div>
+  `;
+  const title = scene.signed ? "Net sentiment" : "Posts";
+  const legend = scene.lines.map(
+    (line) => html`<span key=${line.name}><${Swatch} line=${line} /><bdi>${line.name}</bdi></span>`,
+  );
+  return html`
+    <section class="card chart-card">
+      <div class="card-head">
+        <h2>${title}<span class="note">${range(overview.period.from, overview.period.to)}</span></h2>
+        <${Segments} label="Chart" choices=${MODES} chosen=${address.chart} onChoose=${(/** @type {string} */ mode) => go({ chart: mode })} />
+      </div>
+      <div
+        class="chart"
+        ref=${chart}
+        tabindex="0"
+        role="application"
+        aria-label="${title} over time. Arrow keys move, Shift extends, and Enter picks the time."
+        ...${keyboard}
+      >
+        ${width > 0 && html`<${Plot} scene=${scene} frame=${{ width, height, margins }} stressed=${stressed} dimmed=${dimmed} />`}
+        ${over}
+      </div>
+      <div class="chart-foot">
+        ${!isNamed && html`<div class="legend">${legend}</div>`}
+        <p class="note chart-hint">${hint(scene, overview, styles)}</p>
+      </div>
+    </section>
   `;
 }
 
-/** @param {{bar: Bar, span: string}} props */
-function BarFigures({ bar, span }) {
-  const sides = /** @type {const} */ (["positive", "neutral", "negative"]);
-  const rows = [
-    ...sides.map((side) => [side, words(side), count(bar[side])]),
-    ["accent stroke", "Net sentiment", points(bar.net_sentiment)],
-    ["negative stroke", "Negative share", percent(bar.negative_share)],
-  ].map(
-    ([tone, name, value]) =>
-      html`<div><span class="key ${tone}">${name}</span><b>${value}</b></div>`,
-  );
-  return html`<strong>${span}</strong>${bar.posts ? rows : html`<div>No data</div>`}`;
-}
-
-/** @type {(key: string, bars: Bar[], pointed: number | null) => number | undefined} */
-function barAfterKey(key, bars, pointed) {
-  const last = bars.length - 1;
-  // The first key goes to the bar with the most negative posts.
-  const negatives = bars.map((bar) => bar.negative);
-  const worst = negatives.lastIndexOf(Math.max(...negatives));
-  const move = (/** @type {number} */ by) =>
-    pointed === null ? worst : Math.min(last, Math.max(0, pointed + by));
-  return { ArrowLeft: move(-1), ArrowRight: move(1), Home: 0, End: last, Enter: move(0) }[key];
+/** @type {(scene: Scene, overview: Overview, styles: Styles) => string} */
+function hint(scene, { brands }, styles) {
+  const { from, to } = spanOf(scene, Math.min(1, scene.edges.length - 2));
+  const step = `Each ${scene.stacked ? "bar" : "point"} is ${duration(seconds(to) - seconds(from))}.`;
+  const some =
+    !scene.stacked && brands.length > styles.size
+      ? ` ${styles.size} of ${brands.length} brands are drawn: choose another in the table.`
+      : "";
+  return `${step} Pick or drag to look at a time.${some}`;
 }
 
 /**
- * Keeps plots of the scene inside the element that is given `canvases` as its `ref`.
- * @param {Scene} scene
+ * The low point of net sentiment, or the peak of posts: for bars, of the negative ones.
+ * @type {(scene: Scene, stressed: string | undefined) => number}
  */
-function usePlots(scene) {
-  const canvases = useRef(/** @type {HTMLElement | null} */ (null));
-  const plots = useRef(/** @type {Plots | null} */ (null));
-  const latest = useLatest(scene);
-  const { dark } = useTheme();
-
-  // biome-ignore lint/correctness/useExhaustiveDependencies: the colours are read from the page
-  useLayoutEffect(() => {
-    const parent = canvases.current;
-    if (!parent) return;
-    let width = 0;
-    let removed = false;
-    const build = () => {
-      if (removed) return;
-      width = parent.clientWidth;
-      plots.current?.destroy();
-      plots.current = new Plots(parent, latest);
-    };
-    build();
-    if (!document.fonts.check(FONT)) document.fonts.load(FONT).then(build);
-    // Resizing inside the observer's own callback would be reported as a loop.
-    const observer = new ResizeObserver(() => {
-      if (parent.clientWidth !== width) requestAnimationFrame(build);
-    });
-    observer.observe(parent);
-    return () => {
-      removed = true;
-      observer.disconnect();
-      plots.current?.destroy();
-      plots.current = null;
-    };
-  }, [dark]);
-
-  useOnChange(scene.overview, () => plots.current?.draw());
-  useOnChange(`${scene.chosen.from}/${scene.chosen.to}`, () => plots.current?.draw());
-  return { canvases, plots };
+function openingStep({ lines, signed }, stressed) {
+  const { values = [] } = lines.find(({ name }) => name === stressed) ?? lines.at(-1) ?? {};
+  const badness = values.map((value) => (value === null ? -Infinity : signed ? -value : value));
+  return Math.max(0, badness.lastIndexOf(Math.max(...badness)));
 }

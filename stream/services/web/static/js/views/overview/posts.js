@@ -1,45 +1,58 @@
-// The posts that match the filters.
+// The posts that match the filters, with their terms and authors beside them.
 
-import { Link } from "../../components/controls.js";
+import { Link, Segments } from "../../components/controls.js";
+import { Card } from "../../components/display.js";
 import { Empty } from "../../components/placeholders.js";
 import { PostList } from "../../components/post-list.js";
-import { range } from "../../format.js";
-import { useAddress, WHOLE_PERIOD } from "../../hooks/address.js";
-import { useKeys } from "../../hooks/keys.js";
+import { words } from "../../format.js";
+import { filtersOf, NO_FILTERS, useAddress } from "../../hooks/address.js";
 import { html } from "../../preact.js";
-import { Toolbar } from "./toolbar.js";
+import { AuthorsCard } from "./authors.js";
+import { Export } from "./export.js";
+import { Terms, useTerms } from "./terms.js";
 
-/** @import { Query } from "../../api.js" */
 /** @import { ListRef } from "../types.js" */
 
-/** @param {{filters: Query, list: ListRef}} props */
-export const PostsCard = ({ filters, list }) => html`
-  <${PostList} filters=${filters} list=${list} tools=${html`<${ChosenTime} />`} empty=${html`<${NoMatch} />`}>
-    <${Toolbar} filters=${filters} />
-  <//>
-`;
+const LABELS = [["", "All"], ...["negative", "neutral", "positive"].map((it) => [it, words(it)])];
+const ORDERS = [
+  ["", "Newest"],
+  ["reach", "Widest reach"],
+];
 
-/** The time chosen in the chart, which can become the whole period or be cleared. */
-function ChosenTime() {
+/** @param {{list: ListRef}} props */
+export function PostsSection({ list }) {
   const { address, go } = useAddress();
-  const { from, to } = address;
-  const zoomIn = () => from && go({ period: `${from}/${to}`, ...WHOLE_PERIOD });
-  const clear = () => go(WHOLE_PERIOD);
-  useKeys({ z: zoomIn, Escape: clear });
-  if (!from) return null;
-  return html`
-    <button class="chip" onClick=${zoomIn}>Zoom in</button>
-    <button class="chip" onClick=${clear} title="Show the whole period (Esc)">
-      ${range(from, to)} ×
-    </button>
+  const filters = filtersOf(address);
+  const terms = useTerms(filters);
+  const isFolded = address.copies !== "apart";
+  const listed = { ...filters, order: address.order, fold: isFolded ? "1" : "" };
+  const empty = html`
+    <${Empty} title="No posts match"><${Link} to=${NO_FILTERS}>Clear the filters<//><//>
   `;
-}
+  /** @type {(name: "label" | "order") => object} */
+  const bound = (name) => ({
+    chosen: address[name],
+    onChoose: (/** @type {string} */ value) => go({ [name]: value }),
+  });
 
-function NoMatch() {
-  const { q, label, from, to } = useAddress().address;
-  if (!(q || label || from || to)) {
-    return html`<${Empty} title="No posts">Posts in this period will be listed here.<//>`;
-  }
-  const unfiltered = { q: "", label: "", ...WHOLE_PERIOD };
-  return html`<${Empty} title="No posts match"><${Link} to=${unfiltered}>Clear the filters<//><//>`;
+  return html`
+    <div class="columns">
+      <${PostList} filters=${listed} list=${list} tools=${html`<${Export} filters=${filters} />`} empty=${empty}>
+        <div class="toolbar">
+          <${Segments} label="Label" choices=${LABELS} ...${bound("label")} />
+          <${Segments} label="Order" choices=${ORDERS} ...${bound("order")} />
+          <label class="tick">
+            <input type="checkbox" checked=${isFolded} onChange=${() => go({ copies: isFolded ? "apart" : "" })} />
+            Fold reposts and copies
+          </label>
+        </div>
+      <//>
+      <div class="stack aside">
+        <${AuthorsCard} filters=${filters} />
+        <${Card} title="Terms that stand out" note="Share of the listed posts">
+          <${Terms} request=${terms} onChoose=${go} />
+        <//>
+      </div>
+    </div>
+  `;
 }

@@ -1,7 +1,7 @@
-// The terms that stand out in the listed posts. Each adds itself to the search.
+// The terms that stand out in some posts. Each adds itself to the search.
 
-import { Card, Meter } from "../../components/display.js";
-import { Empty, Pending } from "../../components/placeholders.js";
+import { Meter } from "../../components/display.js";
+import { Pending } from "../../components/placeholders.js";
 import { percent } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
 import { useFocusThroughReorder } from "../../hooks/lifecycle.js";
@@ -9,21 +9,45 @@ import { useAnswer } from "../../hooks/polling.js";
 import { html, useRef } from "../../preact.js";
 
 /** @import { Query } from "../../api.js" */
-/** @import { Term } from "../../answers.js" */
+/** @import { Address } from "../../hooks/address.js" */
 
-/** @param {{filters: Query}} props */
-export function TermsCard({ filters }) {
-  const body = useRef(/** @type {HTMLElement | null} */ (null));
+const REST_MS = 15_000;
+const BASELINES = { earlier: "before", others: "in others" };
+
+/** @param {Query} filters */
+export function useTerms(filters) {
+  const element = useRef(/** @type {HTMLElement | null} */ (null));
   // A term must not move away from a pointer that is about to click it.
-  const paused = () => Boolean(body.current?.matches(":hover"));
-  const request = useAnswer("terms", filters, { poll: "change", paused });
-  const waiting = request.error?.fault
-    ? html`<${Empty} title="No terms">Correct the search to see them.<//>`
-    : html`<${Pending} request=${request} />`;
-  const content = request.answer ? html`<${Terms} terms=${request.answer.terms} />` : waiting;
-  return html`
-    <${Card} title="Terms that stand out" note="Share of posts"><div ref=${body}>${content}</div><//>
-  `;
+  const paused = () => Boolean(element.current?.matches(":hover"));
+  return { element, ...useAnswer("terms", filters, { poll: "change", paused, restMs: REST_MS }) };
+}
+
+/**
+ * @param {object} props
+ * @param {ReturnType<typeof useTerms>} props.request
+ * @param {number} [props.most]
+ * @param {(search: Partial<Address>) => void} props.onChoose
+ */
+export function Terms({ request, most, onChoose }) {
+  const { address } = useAddress();
+  useFocusThroughReorder();
+  if (!request.answer) return html`<${Pending} request=${request} lines=${4} />`;
+  const { terms, compared_with } = request.answer;
+  if (!terms.length)
+    return html`<p class="nothing">No word is much more common here than usual.</p>`;
+
+  const largest = Math.max(...terms.map((each) => each.share));
+  const buttons = terms.slice(0, most).map(
+    ({ term, search, share, usual_share }) => html`
+      <button key=${term} class="term" onClick=${() => onChoose({ q: narrowed(address.q, search) })}>
+        <span class="word">${term}</span>
+        <${Meter} share=${share / largest} />
+        <span class="number">${percent(share)}</span>
+        <small>${compared_with && `${percent(usual_share)} ${BASELINES[compared_with]}`}</small>
+      </button>
+    `,
+  );
+  return html`<div class="terms" ref=${request.element} aria-busy=${request.busy || undefined}>${buttons}</div>`;
 }
 
 /**
@@ -34,25 +58,4 @@ function narrowed(search, term) {
   const isOpen = /(^|[\s(-])["“]/.test(search.replace(/["“][^"“”]*["“”]/g, ""));
   const closed = isOpen ? `${search}"` : search;
   return `${/\bOR\b/.test(closed) ? `(${closed})` : closed} ${term}`.trim();
-}
-
-/** @param {{terms: Term[]}} props */
-function Terms({ terms }) {
-  const { address, go } = useAddress();
-  useFocusThroughReorder();
-  if (!terms.length) {
-    return html`<${Empty} title="Nothing stands out">No word is much more common here than usual.<//>`;
-  }
-  const most = Math.max(...terms.map((each) => each.share));
-  const buttons = terms.map(
-    ({ term, share, usual_share }) => html`
-      <button key=${term} class="term" onClick=${() => go({ q: narrowed(address.q, term) })}>
-        <span class="word">${term}</span>
-        <${Meter} share=${share / most} />
-        <span class="number">${percent(share)}</span>
-        <small>${usual_share !== null && `usually ${percent(usual_share)}`}</small>
-      </button>
-    `,
-  );
-  return html`<div class="terms">${buttons}</div>`;
 }

@@ -1,113 +1,158 @@
-// The first view: figures for a brand and period, the chart, and the posts behind it.
+// The first view: who is doing worst, since when and why, and then the posts behind it.
 
 import { Link } from "../../components/controls.js";
-import { Card } from "../../components/display.js";
-import { Empty, Loading, Pending } from "../../components/placeholders.js";
-import { duration, moment, range, seconds } from "../../format.js";
-import { useAddress, WHOLE_PERIOD } from "../../hooks/address.js";
+import { FilterBar } from "../../components/filter-bar.js";
+import { Empty, Pending } from "../../components/placeholders.js";
+import { iso, range, seconds } from "../../format.js";
+import { filtersOf, NO_FILTERS, useAddress, WHOLE_PERIOD } from "../../hooks/address.js";
+import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { useOnChange } from "../../hooks/lifecycle.js";
+import { usePerson } from "../../hooks/person.js";
 import { useAnswer } from "../../hooks/polling.js";
-import { html, useRef } from "../../preact.js";
-import { Chart } from "./chart.js";
-import { BrandTable, Headline } from "./figures.js";
-import { PostsCard } from "./posts.js";
-import { TermsCard } from "./terms.js";
+import { html, useRef, useState } from "../../preact.js";
+import { BrandTable } from "./brands.js";
+import { ChartCard } from "./chart.js";
+import { Headline, KeyFigures } from "./headline.js";
+import { PostsSection } from "./posts.js";
+import { stylesOf } from "./scene.js";
+import { storyOf } from "./story.js";
+import { useTerms } from "./terms.js";
+import { WhyCard } from "./why.js";
 
 /** @import { Status } from "../../answers.js" */
-/** @import { Overview } from "../../types/figures.js" */
 /** @import { Address } from "../../hooks/address.js" */
+/** @import { Overview } from "../../types/figures.js" */
 /** @import { ViewProps } from "../types.js" */
-
-const PEEK_PX = 220;
-const ALL_TIME = { period: "all", ...WHOLE_PERIOD };
 
 /** @type {(address: Address, status: Status) => string} */
 export const overviewTitle = (address, status) =>
   address.brand || (status.brands.length ? "All brands" : "All posts");
 
 /** @param {ViewProps} props */
-export function OverviewView({ list, onPeriod }) {
-  const { brand, period, from, to, label, q } = useAddress().address;
-  const filters = { brand, period, from, to, label, q };
-  const request = useAnswer("overview", { brand, period }, { poll: "change" });
-  const overview = request.answer;
-  useOnChange(overview, () => overview && onPeriod(overview.period.name));
+export function OverviewView({ list }) {
+  const { address, go } = useAddress();
+  // The figures split the posts by label, so that filter is the list's alone.
+  const filters = { ...filtersOf(address), label: "" };
+  const isPicked = Boolean(address.from || address.to);
+  const whole = useAnswer("overview", { ...filters, ...WHOLE_PERIOD }, { poll: "change" });
+  const picked = useAnswer("overview", filters, { poll: "change", skip: !isPicked });
+  useChosenTimeInView(whole.answer);
 
-  const details = useRef(/** @type {HTMLElement | null} */ (null));
-  useOnChange(from, () => {
-    if (!from || !details.current) return;
-    // On a short screen, picking a bar would otherwise seem to do nothing.
-    const hidden = details.current.getBoundingClientRect().top + PEEK_PX - innerHeight;
-    if (hidden > 0) scrollBy(0, hidden);
-  });
+  const below = useRef(/** @type {HTMLElement | null} */ (null));
+  /** @param {Partial<Address>} changes */
+  function onList(changes) {
+    go(changes);
+    below.current?.focus({ preventScroll: true });
+    below.current?.scrollIntoView();
+  }
 
-  // A failure is reported once, in place of the chart.
-  const waiting = (/** @type {number} */ lines) =>
-    !request.error && html`<${Loading} lines=${lines} />`;
-  const Volume = overview?.current.posts ? ChartWithLegend : NoPosts;
-  const volume = overview
-    ? html`<${Volume} overview=${overview} />`
-    : html`<${Pending} request=${request} lines=${7} />`;
-  const span = overview && range(overview.period.from, overview.period.to);
-
+  const failed = whole.error ? whole : picked.error && picked;
+  const fault = whole.error?.fault;
+  const overview = whole.answer;
+  const hasPosts = overview?.current.posts || overview?.brands.some((it) => it.current.posts);
+  let top = html`<div class="card"><${Pending} request=${failed || whole} lines=${12} /></div>`;
+  if (overview && !failed) {
+    top = hasPosts
+      ? html`<${Summary} whole=${overview} chosen=${picked.answer ?? overview} busy=${whole.busy || picked.busy} onList=${onList} />`
+      : html`<div class="card"><${NoPosts} overview=${overview} /></div>`;
+  }
   return html`
-    <div class="stack">
-      <div class="figures">
-        ${overview ? html`<${Headline} overview=${overview} />` : waiting(2)}
-      </div>
-      <${Card} title="Volume and sentiment" note=${span}>${volume}<//>
-      <div class="columns" ref=${details}>
-        <${PostsCard} filters=${filters} list=${list} />
-        <div class="stack aside">
-          <${TermsCard} filters=${filters} />
-          <${Card} title="Brands" note="Change on the period before">
-            ${overview ? html`<${BrandTable} brands=${overview.brands} />` : waiting(3)}
-          <//>
-        </div>
+    <${FilterBar} period=${overview?.period} fault=${fault} />
+    <div class="stack" hidden=${Boolean(fault)}>
+      ${top}
+      <div class="below" ref=${below} tabindex="-1" hidden=${!failed && overview && !hasPosts}>
+        <${PostsSection} list=${list} />
       </div>
     </div>
   `;
 }
 
-/** @param {{overview: Overview}} props */
-function ChartWithLegend({ overview }) {
-  const { period, stored } = overview;
-  const older =
-    stored &&
-    seconds(stored.from) < seconds(period.from) &&
-    html`<${Link} to=${ALL_TIME}>Older posts go back to ${moment(stored.from)}<//>`;
+/**
+ * @param {object} props
+ * @param {Overview} props.whole of the period, for the chart
+ * @param {Overview} props.chosen of the time picked in the chart, or else the same
+ * @param {boolean} props.busy
+ * @param {(changes: Partial<Address>) => void} props.onList
+ */
+function Summary({ whole, chosen, busy, onList }) {
+  const { address } = useAddress();
+  const own = useHeartbeat().status?.own_brands ?? [];
+  const [hovered, setHovered] = useState("");
+  const story = storyOf(chosen, address.brand);
+  const { subject, trouble } = story;
+  const styles = stylesOf(whole.brands, [subject?.name, ...own]);
+  const negatives = {
+    ...filtersOf(address),
+    brand: address.brand || (subject?.name ?? ""),
+    label: "negative",
+    ...(trouble && { from: trouble.from, to: trouble.to ?? chosen.period.to }),
+  };
+  const terms = useTerms(negatives);
+
+  const table = chosen.brands.length
+    ? html`<${BrandTable} overview=${chosen} styles=${styles} onHover=${setHovered} />`
+    : html`<div class="card league"><${NoBrands} /></div>`;
   return html`
-    <${Chart} overview=${overview} />
-    <div class="chart-foot">
-      <div class="legend">
-        <span class="key positive">Positive</span>
-        <span class="key neutral">Neutral</span>
-        <span class="key negative">Negative</span>
-        <span class="key accent stroke">Net sentiment</span>
-        <span class="key negative stroke">Negative share, %</span>
+    <div class="summary" aria-busy=${busy || undefined}>
+      <div class="summary-main">
+        <${Headline} overview=${chosen} story=${story} terms=${(!terms.busy && terms.answer?.terms) || []} />
+        <${ChartCard} overview=${whole} story=${story} styles=${styles} hovered=${hovered} />
+        ${table}
       </div>
-      <p class="note chart-hint">
-        Each bar is ${duration(period.step)}. Click or drag to read the posts. ${older}
-      </p>
+      <div class="summary-side">
+        <${KeyFigures} overview=${chosen} />
+        <${WhyCard} filters=${negatives} terms=${terms} onList=${onList} />
+      </div>
     </div>
   `;
+}
+
+/**
+ * An address such as "this spike, in the last 24 hours" may be opened a week later. The chart
+ * then moves to the spike.
+ * @param {Overview | null} overview
+ */
+function useChosenTimeInView(overview) {
+  const { address, go } = useAddress();
+  useOnChange(overview, () => {
+    const [from, to] = [seconds(address.from), seconds(address.to)];
+    if (!overview || !(from < to)) return;
+    const [start, end] = [seconds(overview.period.from), seconds(overview.period.to)];
+    if (from < end && to > start) return;
+    const margin = Math.max(0, Math.round((end - start - (to - from)) / 2));
+    go({ period: `${iso(Math.max(0, from - margin))}/${iso(to + margin)}` }, { replace: true });
+  });
+}
+
+function NoBrands() {
+  const next = usePerson().may("editor")
+    ? html`<${Link} to=${{ view: "brands" }}>Name your brand and its rivals<//>`
+    : "Ask an editor to name your brand and its rivals";
+  return html`<${Empty} title="No brands yet">${next} to compare them here.<//>`;
 }
 
 /** @param {{overview: Overview}} props */
 function NoPosts({ overview: { stored, period } }) {
+  const { address } = useAddress();
+  const { may } = usePerson();
   if (!stored) {
     return html`
       <${Empty} title="No posts yet">
-        Start <code>polarity scorer</code>, then send it posts
-        with <code>polarity replay</code> or <code>polarity ingest bluesky</code>. They appear here
-        within seconds.
+        They appear here within seconds of arriving.${" "}
+        ${may("editor") && html`<${Link} to=${{ view: "welcome" }}>Set up this desk<//>`}
       <//>
     `;
   }
-  const showAll = period.name !== "all" && html`<${Link} to=${ALL_TIME}>Show all<//>`;
+  const isFiltered = Object.entries(filtersOf(address)).some(
+    ([name, it]) => it && name !== "period",
+  );
   return html`
-    <${Empty} title="No data in this period">
-      The stored posts cover ${range(stored.from, stored.to)}. ${showAll}
+    <${Empty} title=${isFiltered ? "No posts match" : "No posts in this period"}>
+      The stored posts cover ${range(stored.from, stored.to)}.
+      <span class="remedies">
+        ${isFiltered && html`<${Link} to=${NO_FILTERS}>Clear the filters<//>`}
+        ${period.name !== "all" && html`<${Link} to=${{ period: "all", ...WHOLE_PERIOD }}>Show all time<//>`}
+      </span>
     <//>
   `;
 }

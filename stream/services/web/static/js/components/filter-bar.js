@@ -1,0 +1,117 @@
+// The filters that the address holds, as one bar with a removable chip for each.
+
+import { language, range, words } from "../format.js";
+import { NO_FILTERS, useAddress, WHOLE_PERIOD } from "../hooks/address.js";
+import { useHeartbeat } from "../hooks/heartbeat.js";
+import { useKeys } from "../hooks/keys.js";
+import { useFocusAfterRemoval } from "../hooks/lifecycle.js";
+import { html, useRef } from "../preact.js";
+import { QueryProblem } from "./forms.js";
+import { Icon } from "./icons.js";
+import { MoreFilters, STATUSES } from "./more-filters.js";
+import { PeriodPicker } from "./period.js";
+import { SearchField } from "./search.js";
+import { Share } from "./share.js";
+
+/** @import { Period, QueryFault } from "../answers.js" */
+/** @import { Address } from "../hooks/address.js" */
+
+/** @param {{period?: Period, fault?: QueryFault}} props as the server answered */
+export function FilterBar({ period, fault }) {
+  const { address } = useAddress();
+  const bar = useRef(/** @type {HTMLElement | null} */ (null));
+  useFocusAfterRemoval(bar, ".filter-chip, .more-filters");
+  return html`
+    <div class="filter-bar" role="search" ref=${bar}>
+      <div class="filters">
+        <${BrandMenu} />
+        <${SearchField} problemId=${fault && "search-error"} />
+        <${MoreFilters} />
+        <${PeriodPicker} picked=${period?.name ?? ""} shown=${address.from ? address : period} />
+        <${Share} period=${period} />
+      </div>
+      ${fault && html`<${QueryProblem} id="search-error" fault=${fault} />`}
+      <${Chips} />
+    </div>
+  `;
+}
+
+export function BrandMenu() {
+  const { address, go } = useAddress();
+  const brands = useHeartbeat().status?.brands ?? [];
+  const menu = useRef(/** @type {HTMLSelectElement | null} */ (null));
+  const offered = [...new Set([...brands, address.brand])].filter(Boolean);
+  useKeys({ b: () => menu.current?.focus() });
+
+  /** @param {KeyboardEvent} event */
+  function onKeyDown(event) {
+    if (event.key === "Escape") menu.current?.blur();
+  }
+
+  return html`
+    <select
+      ref=${menu}
+      aria-label="Brand"
+      hidden=${!offered.length}
+      value=${address.brand}
+      onChange=${() => go({ brand: menu.current?.value ?? "" })}
+      onKeyDown=${onKeyDown}
+    >
+      <option value="">All brands</option>
+      ${offered.map((name) => html`<option key=${name} value=${name}>${name}</option>`)}
+    </select>
+  `;
+}
+
+function Chips() {
+  const { address, go } = useAddress();
+  const { from, to } = address;
+  const zoomIn = () => from && go({ period: `${from}/${to}`, ...WHOLE_PERIOD });
+  useKeys({ z: zoomIn, Escape: () => go(WHOLE_PERIOD) });
+
+  const chips = chipsOf(address).map(
+    ([name, value, without]) => html`
+      <button
+        key=${name}
+        class="chip filter-chip"
+        aria-label="Remove the filter ${name}: ${value}"
+        onClick=${() => go(without)}
+      >
+        <span class="chip-name">${name}</span><bdi>${value}</bdi><${Icon} name="close" />
+      </button>
+    `,
+  );
+  if (!chips.length) return null;
+  const clear = () => go({ ...NO_FILTERS, ...(address.period.includes("/") && { period: "" }) });
+  return html`
+    <div class="chips">
+      ${chips}
+      ${from && html`<button class="plain" onClick=${zoomIn}>Zoom in</button>`}
+      ${chips.length > 1 && html`<button class="plain" onClick=${clear}>Clear all</button>`}
+    </div>
+  `;
+}
+
+/**
+ * The name and value of each filter in force, and the change that removes it.
+ * @param {Address} address
+ */
+function chipsOf({ brand, q, source, author, lang, theme, status, assignee, ...rest }) {
+  const [start = "", end] = rest.period.split("/");
+  /** @type {[string, string | undefined, Partial<Address>][]} */
+  const chips = [
+    ["Brand", brand, { brand: "" }],
+    ["Search", q, { q: "" }],
+    ["Source", source, { source: "" }],
+    ["Author", author, { author: "" }],
+    ["Language", lang && language(lang), { lang: "" }],
+    ["Theme", theme, { theme: "" }],
+    ["Showing", status && (STATUSES[status] ?? status), { status: "" }],
+    ["Assigned to", assignee, { assignee: "" }],
+    ["Labels", rest.labels === "model" ? "The model’s only" : "", { labels: "" }],
+    ["Listing", words(rest.label), { label: "" }],
+    ["Dates", end && range(start, end), { period: "", ...WHOLE_PERIOD }],
+    ["Time", (rest.from || rest.to) && range(rest.from, rest.to), WHOLE_PERIOD],
+  ];
+  return chips.filter(([, value]) => value);
+}

@@ -1,0 +1,112 @@
+// The answer in words, and the figures beside it.
+
+import { Change, NetSentiment, Unchecked } from "../../components/certainty.js";
+import { Figure } from "../../components/display.js";
+import { count, listed, moment, ordinal, percent, plural, points } from "../../format.js";
+import { useAddress } from "../../hooks/address.js";
+import { useHeartbeat } from "../../hooks/heartbeat.js";
+import { html } from "../../preact.js";
+import { FEWEST_TO_RANK, isClose, lastSince } from "./story.js";
+
+/** @import { Term } from "../../answers.js" */
+/** @import { Measure, Overview } from "../../types/figures.js" */
+/** @import { Story, Trouble } from "./story.js" */
+
+const FEWEST_TO_CALL_STEADY = 50;
+
+/** @param {{overview: Overview, story: Story, terms: Term[]}} props */
+export function Headline({ overview, story, terms }) {
+  const { brand } = useAddress().address;
+  const own = useHeartbeat().status?.own_brands ?? [];
+  const { subject, ranked, trouble } = story;
+  const { posts } = (subject ?? overview).current;
+  const steady = posts >= FEWEST_TO_CALL_STEADY && withoutFall(overview, story);
+  const named = terms.slice(0, 3).map(({ term }) => `“${term}”`);
+  const yours = ranked.find(({ name }) => !brand && name !== subject?.name && own.includes(name));
+  const sentences = [
+    trouble ? since(trouble) : steady,
+    named.length > 0 &&
+      `Negative posts ${trouble?.to ? "then spoke" : "speak"} of ${listed(named)}.`,
+    yours && `${yours.name}, yours, ${standing(ranked.indexOf(yours), ranked.length)}.`,
+  ];
+  return html`
+    <div class="headline">
+      <p class="answer">${who(overview, story, brand)}</p>
+      <p class="account">${sentences.filter(Boolean).join(" ")}</p>
+    </div>
+  `;
+}
+
+/** @type {(overview: Overview, story: Story, brand: string) => unknown} */
+function who(overview, { subject, ranked }, brand) {
+  const { posts, net_sentiment } = (subject ?? overview).current;
+  const net = points(net_sentiment);
+  if (!posts) return brand ? `No posts about ${brand} here.` : "No posts here.";
+  if (posts < FEWEST_TO_RANK) return `Only ${plural(posts, "post")} here: too few to judge by.`;
+  if (!subject) return `Net sentiment is ${net} across ${plural(posts, "post")}.`;
+  const name = html`<bdi class="subject-name">${subject.name}</bdi>`;
+  if (ranked.length < 2) return html`${name} has a net sentiment of ${net}.`;
+  const [worst, next] = ranked;
+  if (subject !== worst) {
+    const place = standing(ranked.indexOf(subject), ranked.length);
+    return html`${name} ${place}, with a net sentiment of ${net}.`;
+  }
+  const close = next && isClose(subject, next) ? `, and ${next.name} is close` : "";
+  return html`${name} is doing worst, at ${net} net sentiment${close}.`;
+}
+
+/** @type {(fromWorst: number, brands: number) => string} */
+function standing(fromWorst, brands) {
+  const place = brands - fromWorst;
+  return `is ${place === 1 ? "doing best" : ordinal(place)} of ${count(brands)}`;
+}
+
+/** @param {Trouble} trouble */
+function since({ from, to, fall, recovery, surge = 0 }) {
+  if (!fall) {
+    const end = to ? `, until ${moment(to)}` : "";
+    return `Posts surged from ${moment(from)}${end}, to ${Math.round(surge)} times the usual peak.`;
+  }
+  const after = to ? `and has been at ${points(recovery)} lately` : "and has not recovered";
+  return `It fell from ${points(fall.before)} to ${points(fall.after)} starting ${moment(from)}, ${after}.`;
+}
+
+/** @type {(overview: Overview, story: Story) => string} */
+function withoutFall(overview, { subject, ranked }) {
+  const rise = (subject ?? overview).shifts.at(-1);
+  if (rise) {
+    return `It rose from ${points(rise.before)} to ${points(rise.after)} starting ${moment(rise.at)}.`;
+  }
+  const last = subject && subject === ranked[0] && lastSince(subject, ranked);
+  const time = typeof last === "number" && overview.series.from[last];
+  return time
+    ? `It has mostly been last since ${moment(time)}, with no sudden fall.`
+    : "It has had no sudden rise or fall.";
+}
+
+/** @param {{overview: Overview}} props */
+export function KeyFigures({ overview }) {
+  const { current, previous } = overview;
+  const { brand } = useAddress().address;
+  /** @type {(name: string, measure: Measure, value: unknown) => unknown} */
+  const figure = (name, measure, value) => html`
+    <${Figure} name=${name} value=${value}>
+      <${Change} comparison=${overview} measure=${measure} unit />
+    <//>
+  `;
+  const isCompared = current.posts > 0 && previous.posts > 0;
+  return html`
+    <section class="card key-figures" aria-label="Figures">
+      <h2>
+        <bdi>${brand || "All posts"}</bdi>
+        ${isCompared && html`<span class="note">against the period before</span>`}
+      </h2>
+      <div class="figures">
+        ${figure("Posts", "posts", count(current.posts))}
+        ${figure("Net sentiment", "net_sentiment", html`<${NetSentiment} figures=${current} />`)}
+        ${figure("Negative", "negative_share", percent(current.negative_share))}
+      </div>
+      <${Unchecked} figures=${current} />
+    </section>
+  `;
+}
