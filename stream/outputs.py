@@ -7,10 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, NamedTuple
+from typing import Any, BinaryIO, Literal
 
 from ensemble.errors import InputError, needing_extra
-from stream.spreadsheet import EXCEL_CELL_CHARACTERS, EXCEL_COLUMNS, EXCEL_ROWS, safe_cell
+from stream.spreadsheet import EXCEL_CELL_CHARACTERS, Sheet, TableColumn, Workbook, safe_cell
 
 OutputFormat = Literal["jsonl", "csv", "xlsx", "parquet"]
 
@@ -20,15 +20,7 @@ _PLAIN_ENDINGS = (".jsonl", ".ndjson", ".jsonlines", ".jl", ".json", ".txt", ".l
 # What follows the dot in "scored.2024-05-01" or in mktemp's "tmp.Xb3kQ9aZ1c" is not an ending.
 _ENDING = re.compile(r"\.[a-z][a-z0-9]{0,7}")
 _CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
-_DECIMALS = 4
 _ROW_GROUP_BYTES = 16 * 1024 * 1024
-
-
-class TableColumn(NamedTuple):
-    """A time is given in ISO 8601 and UTC. Any value may be None."""
-
-    name: str
-    kind: Literal["text", "number", "count", "time"] = "text"
 
 
 def output_format(out: Path | None, asked: OutputFormat | None = None) -> OutputFormat:
@@ -84,7 +76,7 @@ class CsvTable(TableWriter):
         self._send([[safe_cell(column.name) for column in self._columns]])
 
     def write(self, rows: Sequence[Sequence[Any]]) -> None:
-        self._send(map(self._cell, row) for row in rows)
+        self._send(map(self._cell, row, self._columns) for row in rows)
 
     def close(self) -> None:
         self._output.flush()
@@ -95,78 +87,30 @@ class CsvTable(TableWriter):
         send(buffer.getvalue().encode(), self._output)
 
     @staticmethod
-    def _cell(value: object) -> object:
+    def _cell(value: object, column: TableColumn) -> object:
         if isinstance(value, str):
             return safe_cell(value)
-        return f"{value:.{_DECIMALS}f}" if isinstance(value, float) else value
+        is_rounded = isinstance(value, float) and column.decimals is not None
+        return f"{value:.{column.decimals}f}" if is_rounded else value
 
 
 class ExcelTable(TableWriter):
-    """Text cells are never formulas or numbers, so ids stay exact. Times are dates, in UTC."""
+    """A workbook of one table. Times are in UTC."""
 
     def _start(self) -> None:
-        import xlsxwriter
-
-        if len(self._columns) > EXCEL_COLUMNS:
-            raise InputError(f"Excel holds {EXCEL_COLUMNS:,} columns. Write Parquet or CSV.")
-        options = {"constant_memory": True, "use_zip64": True, "remove_timezone": True}
-        self._book = xlsxwriter.Workbook(self._output, options)
-        self._date = self._book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
-        self._cut = 0
-        self._add_sheet()
+        self._book = Workbook(self._output)
+        self._sheet = Sheet(self._book, "posts", self._columns, self._report)
 
     def write(self, rows: Sequence[Sequence[Any]]) -> None:
-        for row in rows:
-            if self._row == EXCEL_ROWS - 1:
-                self._add_sheet()
-                self._report(
-                    f"warning: an Excel sheet holds {EXCEL_ROWS:,} rows, so the table goes on in "
-                    f"the sheet '{self._sheet.name}'"
-                )
-            self._row += 1
-            for at, (value, column) in enumerate(zip(row, self._columns, strict=True)):
-                if value is None or value == "":
-                    continue
-                if column.kind in ("number", "count"):
-                    self._sheet.write_number(self._row, at, value)
-                elif column.kind == "time" and value >= "1900":  # Excel has no earlier dates.
-                    moment = datetime.fromisoformat(value)
-                    self._sheet.write_datetime(self._row, at, moment, self._date)
-                else:
-                    self._write_text(at, value)
+        self._sheet.write(rows)
 
     def close(self) -> None:
-        from xlsxwriter.exceptions import FileCreateError
-
-        try:
-            self._book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None  # The OSError, as the other formats raise it.
-        if self._cut:
+        self._book.close()
+        if self._sheet.cut:
             self._report(
-                f"warning: {self._cut:,} cell(s) were cut to Excel's limit of "
+                f"warning: {self._sheet.cut:,} cell(s) were cut to Excel's limit of "
                 f"{EXCEL_CELL_CHARACTERS:,} characters; Parquet and CSV keep them whole"
             )
-
-    def _add_sheet(self) -> None:
-        earlier = len(self._book.worksheets())
-        self._sheet = self._book.add_worksheet(f"posts {earlier + 1}" if earlier else "posts")
-        self._sheet.freeze_panes(1, 0)
-        self._row = 0
-        for at, column in enumerate(self._columns):
-            if column.kind == "time":  # Excel shows a date in a narrow column as ####.
-                self._sheet.set_column(at, at, 19)
-            self._write_text(at, column.name)
-
-    def _write_text(self, at: int, text: str) -> None:
-        if len(text) > EXCEL_CELL_CHARACTERS // 2:  # Excel counts an emoji as two characters.
-            units = text.encode("utf-16-le")
-            self._cut += len(units) > 2 * EXCEL_CELL_CHARACTERS
-            text = units[: 2 * EXCEL_CELL_CHARACTERS].decode("utf-16-le", "ignore")
-        if text.startswith("<r>"):  # xlsxwriter would copy this into the sheet as XML.
-            self._sheet.write_rich_string(self._row, at, text[0], text[1], text[2:])
-        else:
-            self._sheet.write_string(self._row, at, text)
 
 
 class ParquetTable(TableWriter):
@@ -182,7 +126,7 @@ class ParquetTable(TableWriter):
             "count": pa.int64(),
             "time": pa.timestamp("us", "UTC"),
         }
-        self._schema = pa.schema([(name, types[kind]) for name, kind in self._columns])
+        self._schema = pa.schema([(each.name, types[each.kind]) for each in self._columns])
         self._file = pq.ParquetWriter(self._output, self._schema)
         self._batches: list[Any] = []
         self._size = 0

@@ -12,8 +12,9 @@ from stream.inputs.files import Row
 from stream.inputs.files.column_names import COUNTS
 from stream.inputs.files.log import quoted
 from stream.messages import Scored
-from stream.outputs import TABLE_WRITERS, OutputFormat, TableColumn, TableWriter, send
+from stream.outputs import TABLE_WRITERS, OutputFormat, TableWriter, send
 from stream.pipeline.explaining import PostExplanation
+from stream.spreadsheet import TableColumn
 
 _POST_COLUMNS = ("id", "created_at", "author", "lang", "url", "text")
 _EXPLANATION_FIELDS = ("members", "words", "neutral_words", "reason", "brands")

@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from ensemble.errors import InputError
-from stream import outputs
-from stream.outputs import ExcelTable, TableColumn, output_format
+from stream.outputs import ExcelTable, output_format
+from stream.spreadsheet import TableColumn
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_text_stays_text_in_excel(read):
 
 
 def test_excels_limits_lose_no_row_and_are_told(monkeypatch):
-    monkeypatch.setattr(outputs, "EXCEL_ROWS", 3)
+    monkeypatch.setattr("stream.spreadsheet.EXCEL_ROWS", 3)
     output, said = excel(["a", "b", "😡" * 20_000])
     assert [list(sheet.values) for sheet in openpyxl.load_workbook(output)] == [
         [("text",), ("a",), ("b",)],

@@ -1,6 +1,9 @@
+import io
 import time
+from datetime import datetime
 
 import msgspec
+import openpyxl
 import pytest
 
 from ensemble.classes import polarity
@@ -8,6 +11,7 @@ from stream.messages import Post
 from stream.pipeline import Pipeline
 from stream.settings.brands import Brand
 from stream.watch.brands import Brands
+from tests.support.kafka import produce
 from tests.support.web import exported, iso, publish, scored
 
 
@@ -50,5 +54,79 @@ def test_the_export_is_complete_and_safe_in_a_spreadsheet(site):
     assert len({row["id"] for row in rows}) == len(rows) == 2101
     assert (rows[0]["text"], rows[0]["author"]) == ('\'=1+1,"é"\nmore', "'@SUM(A1)")
     assert (rows[0]["url"], rows[0]["brands"]) == ("", "Exported: negative")
-    assert list(rows[0].items())[-4:] == list(zip(reach, ["1200", "0", "3", ""], strict=True))
+    assert list(rows[0].items())[17:21] == list(zip(reach, ["1200", "0", "3", ""], strict=True))
     assert site.get("posts", brand="Exported")["posts"][0].items() >= reach.items()
+
+
+def sheets_of(answer):
+    assert answer.status == 200, answer.body
+    book = openpyxl.load_workbook(io.BytesIO(answer.body))
+    tables = {sheet.title: [*sheet.values] for sheet in book}
+    about = dict(tables.pop("About"))
+    rows = {
+        name: [dict(zip(head, row, strict=True)) for row in rest]
+        for name, (head, *rest) in tables.items()
+    }
+    return book, rows, about
+
+
+def test_random_labels_check_the_overview_and_the_workbook_explains_the_gap(site):
+    brands, asked = {"Rosy": "neutral"}, {"brand": "Rosy", "period": "1h"}
+    posts = [scored(f"rosy{n}", f"rosy {n}", ago=10 * n, brands=brands) for n in range(200)]
+    publish(site, *posts)
+    before = site.get("overview", **asked)["current"]
+    assert (before["net_sentiment"], before["net_interval"], before["labels_needed"]) == (
+        0,
+        None,
+        30,
+    )
+
+    draw = {"start": 0, "end": int(time.time()), "brand": "Rosy"}
+    labels = [
+        {"id": post["id"], "text": post["text"], "label": "negative" if n % 4 else "neutral"}
+        for n, post in enumerate(posts[::5])
+    ]
+    produce(site.kafka, site.topics.labeled, [each | {"draw": draw} for each in labels])
+    site.command.wait_until(lambda: site.get("overview", **asked)["current"]["random_labels"] == 40)
+    answer = site.get("overview", **asked)
+    now = answer["current"]
+    low, high = now["net_interval"]
+    assert low < -0.75 < high < -0.5 and now["model_net_sentiment"] == 0
+    assert now["negative"] == 30 and now["negative_share"] > 0.6
+    assert all(bar["net_interval"] for bar in answer["bars"] if bar["posts"])
+    (row,) = (brand for brand in answer["brands"] if brand["name"] == "Rosy")
+    assert row["current"] == now and sum(row["volumes"]) == 200
+    assert len(row["series"]) == len(answer["series"]["from"])
+    assert site.get("overview", **asked, q="15")["current"]["posts"] == 1
+
+    _, rows, _ = sheets_of(site.send("GET", "/api/posts.xlsx?brand=Rosy&period=1h"))
+    assert [[*row.values()] for row in rows["figures"]] == [
+        ["Rosy", 200, -0.15, now["net_sentiment"], low, high, 40]
+    ]
+
+
+def test_the_workbook_has_exact_ids_local_dates_and_plain_text(site):
+    at, long_id = int(time.time()) - 60, "1900000000000000001"
+    both = {"Booked": "negative", "Other": "positive"}
+    publish(
+        site,
+        scored(long_id, "@Booked R&amp;D =1+1", at=at, brands=both, followers=70, likes=1),
+        scored("007", "=1+1", at=at - 1, brands={"Booked": "neutral"}, created_at="yesterday"),
+    )
+    assert site.label(id="007", label="positive").status == 200
+    book, rows, about = sheets_of(site.send("GET", "/api/posts.xlsx?brand=Booked&tz=Asia/Tokyo"))
+    first, second = rows["posts"]
+    assert (first["id"], first["text"], first["reach"]) == (long_id, "@Booked R&D =1+1", 80)
+    assert (second["id"], second["text"], book["posts"]["D3"].data_type) == ("007", "=1+1", "s")
+    assert first["time"] == datetime.fromisoformat(iso(at + 9 * 3600)[:-1])
+    assert "JST" in book["posts"]["B2"].number_format and about["Time zone"] == "Asia/Tokyo"
+    assert (second["predicted_label"], second["counted_label"]) == ("neutral", "positive")
+    assert second["labelled_by"] and (first["label"], first["status"]) == (None, "open")
+    assert (about["Posts"], about["Brand"]) == ("2", "Booked")
+
+    site.command.wait_until(lambda: site.get("overview", brand="Booked")["current"]["positive"])
+    shown = site.get("overview", brand="Booked")["current"]["net_sentiment"]
+    for table in (rows["posts"], rows["mentions"], exported(site, "brand=Booked")):
+        assert sum(float(row["net"]) for row in table) / 2 == pytest.approx(shown)
+    refusal = site.send("GET", "/api/posts.xlsx?tz=Mars/Olympus")
+    assert refusal.status == 400 and "Europe/London" in refusal.json["error"]
