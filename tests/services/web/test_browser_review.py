@@ -1,141 +1,175 @@
-import time
+"""Labelling in Review and in the drawer."""
 
 from playwright.sync_api import expect
 
-import ensemble
-from stream.models import GateDecision, TrainerStatus
-from stream.models.store import ModelStore
-from tests.support.web import iso, labels_of, publish, scored
+from tests.support.web import labels_of, publish, scored
+
+LABELS = "**/api/labels"
 
 
-def test_correcting_by_keyboard_shows_saved_only_after_kafka(site, tab):
+def queue_of(site, brand, count, *others):
+    """Posts whose text is their id."""
+    brands = dict.fromkeys((brand, *others), "neutral")
+    publish(site, *(scored(f"{brand}{n}", f"{brand}{n}", brands=brands) for n in range(count)))
+    return f"{site.url}?view=review&brand={brand}"
+
+
+def given(site, post_id):
+    return [each and each["label"] for each in labels_of(site, post_id)]
+
+
+def hold_next_save(tab, key):
+    held = []
+    tab.route(LABELS, lambda route: held.append(route), times=1)
+    with tab.expect_request(LABELS):
+        tab.keyboard.press(key)
+    return held
+
+
+def test_the_drawer_labels_each_brand_by_keyboard_and_says_why(site, tab):
     brands = {"Rivalco": "negative", "Acme": "negative"}
-    publish(site, scored("keyed", "Rivalco is awful, but Acme is splendid", brands=brands))
-    tab.goto(f"{site.url}?q=splendid")
+    text = "Rivalco is awful, but Acme is splendid"
+    publish(site, scored("keyed", text, brands=brands), scored("asking", "when does it open?"))
+    tab.goto(f"{site.url}?q=splendid&brand=Acme")
     expect(tab.locator(".post mark")).to_have_text("splendid")
     tab.keyboard.press("j")
     tab.keyboard.press("Enter")
     drawer = tab.get_by_role("dialog", name="Post")
-    expect(drawer).to_contain_text("The part about Acme")
+    outcome, pressed = drawer.locator(".outcome"), drawer.locator(".choice [aria-pressed=true]")
+    expect(drawer.locator(".why").filter(has_text="Towards Rivalco")).to_contain_text("awful")
+    for jargon in ("log-odds", "Member", "effort", "0123abcd"):
+        assert jargon not in drawer.inner_text()
 
-    held = []
-    tab.route("**/api/labels", lambda route: held.append(route), times=1)
-    with tab.expect_request("**/api/labels"):
-        tab.keyboard.press("3")
-    expect(drawer.locator(".outcome")).to_have_text("Saving…")
-    expect(drawer.locator("[aria-pressed=true]")).to_have_count(0)
+    held = hold_next_save(tab, "3")
+    expect(outcome).to_have_text("Saving…")
+    expect(pressed).to_have_count(0)
     held[0].continue_()
-    expect(drawer.locator(".outcome")).to_have_text("Saved")
+    expect(outcome).to_have_text("Saved")
+    expect(pressed).to_have_count(1)
+    expect(drawer.get_by_role("group", name="Acme")).to_contain_text("Corrected from negative")
+    expect(drawer.get_by_role("group", name="Whole post")).to_contain_text("The model's reading")
+    [record] = labels_of(site, "keyed")
+    assert (record["guessed"], record["brands"]) == (True, [{"name": "Acme", "label": "positive"}])
+    expect(drawer).to_contain_text(f"Labelled by {record['by']}")
 
-    tab.keyboard.press("ArrowUp")
-    tab.keyboard.press("3")
-    expect(drawer.locator("[aria-pressed=true]")).to_have_count(2)
-    last = labels_of(site, "keyed")[-1]
-    assert (last["label"], last["origin"]) == ("positive", "targeted")
-    assert last["brands"] == [{"name": "Acme", "label": "positive"}]
+    for key in ("ArrowDown", "1", "2", "u"):  # A slip, and its undoing.
+        tab.keyboard.press(key)
+    expect(outcome).to_have_text("Undone")
+    expect(pressed).to_have_text(["3Positive", "1Negative"])
+    assert given(site, "keyed")[1:] == ["negative", "neutral", "negative"]
+    drawer.get_by_role("button", name="Remove label").press("Enter")
+    expect(pressed).to_have_count(0)
+    expect(drawer.get_by_role("group", name="Whole post")).to_be_focused()
+    drawer.get_by_text("Details").press("Enter")
+    expect(drawer.get_by_text("How the members voted")).to_be_visible()
 
-    tab.keyboard.press("Escape")
-    expect(tab.locator(".post .open")).to_be_focused()
-    expect(tab.locator(".post [aria-pressed=true]")).to_have_text("Positive")
-    tab.keyboard.press("u")
-    expect(tab.locator(".post .outcome")).to_have_text("Label withdrawn")
-    tab.keyboard.press("?")
-    expect(tab.get_by_role("dialog", name="Keyboard shortcuts")).to_be_visible()
-
-
-def test_review_and_model_views(site, tab):
-    publish(site, *(scored(f"r{n}", f"r{n}", brands={"Reviewed": "neutral"}) for n in range(2)))
-    tab.goto(f"{site.url}?view=review&brand=Reviewed")
-    expect(tab.get_by_text("No trainer is running")).to_be_visible()
-    for reason, origin in (("Random pick", "sample"), ("The m", "targeted")):
-        expect(tab.locator(".reason")).to_contain_text(reason)
-        post_id = tab.locator(".stage .text").inner_text()
-        with tab.expect_response("**/api/labels"):
-            tab.keyboard.press("1")
-        assert [each["origin"] for each in labels_of(site, post_id)] == [origin]
-    expect(tab.get_by_text("Nothing to review")).to_be_visible()
-    tab.keyboard.press("u")
-    expect(tab.locator(".stage .text")).to_have_text(post_id)
-    assert labels_of(site, post_id)[-1] is None
-
-    now, model = iso(time.time()), ensemble.load()
-    counts = {"labels": 63, "new_labels": 63, "labels_needed": 137, "live_labels": 40}
-    counts["warning"] = "The new labels contradict the earlier ones."
-    status = TrainerStatus(
-        at=now, state="collecting", detail="", next_fit_at=now, live_accuracy=0.725, **counts
-    )
-    verdict = {"champion": model.version, "challenger": None, "seconds": 1, "figures": {}}
-    decision = GateDecision(at=now, promoted=False, reason="Its log loss is higher.", **verdict)
-    with ModelStore(site.kafka) as models:
-        models.write({"status": status, f"decision/{now}": decision})
-    expect(tab.get_by_text("137 more labels needed")).to_be_visible()
-    expect(tab.get_by_role("alert").filter(has_text=status.warning)).to_be_visible()
-    tab.keyboard.press("m")
-    for text in (model.version, "72.5%", "Refused", decision.reason, *model.member_weights):
-        expect(tab.locator("#view")).to_contain_text(text)
+    tab.goto(f"{site.url}?post=asking")
+    expect(drawer.locator(".why")).to_contain_text("neutral. ")
+    reason = site.get("post", id="asking")["explanation"]["reason"]
+    expect(drawer.locator(".why")).to_contain_text(reason)
 
 
 def test_review_keeps_up_with_quick_hands(site, tab):
-    brands = {"Hasty": "neutral", "Other": "neutral"}
-    publish(site, *(scored(f"h{n}", f"h{n}", brands=brands) for n in range(4)))
-    tab.goto(f"{site.url}?view=review&brand=Hasty")
-    text = tab.locator(".stage .text")
-    first, held = text.inner_text(), []
-    tab.route("**/api/labels", lambda route: held.append(route), times=1)
-    with tab.expect_request("**/api/labels"):
-        tab.keyboard.press("1")
+    tab.goto(queue_of(site, "Hasty", 4))
+    text, stage = tab.locator(".stage .text"), tab.locator(".stage")
+    first = text.inner_text()
+    expect(tab.locator(".reason")).to_have_text("Random pick")
+    held = hold_next_save(tab, "1")
     tab.keyboard.press("3")
-    expect(tab.locator(".outcome")).to_have_text("Saving…")
+    expect(stage.locator(".outcome")).to_have_text("Saving…")
     held[0].continue_()
-    expect(tab.get_by_text("1 post labelled")).to_be_visible()
-    expect(tab.locator("#toast")).to_have_text("Saved as positive")
-    assert [each["label"] for each in labels_of(site, first)] == ["negative", "positive"]
+    expect(stage).to_contain_text("Last post saved as positive")
+    assert given(site, first) == ["negative", "positive"]
 
     second = text.inner_text()
-    tab.get_by_role("group", name="Label: Whole post").get_by_text("Neutral").dblclick(delay=100)
+    stage.get_by_role("button", name="Neutral").dblclick(delay=100)
     expect(tab.get_by_text("2 posts labelled")).to_be_visible()
     third = text.inner_text()
-    tab.keyboard.press("ArrowDown")
-    tab.keyboard.press("1")
-    expect(tab.locator(".outcome")).to_have_text("Saved")
-    tab.keyboard.press("u")
-    expect(tab.locator(".outcome")).to_have_text("Label withdrawn")
-    assert (len(labels_of(site, second)), len(labels_of(site, third))) == (1, 2)
-
-    for key in ("s", "m", "r"):  # What was skipped and labelled outlasts the view.
+    stage.get_by_role("button", name="Skip").dblclick(delay=100)
+    expect(stage).to_contain_text("1 random pick skipped")
+    fourth = text.inner_text()
+    for key in ("m", "r"):  # Leaving the view is no way round a post.
         tab.keyboard.press(key)
-    assert text.inner_text() not in (first, second, third)
+    expect(text).to_have_text(fourth)
     tab.keyboard.press("s")
-    expect(tab.get_by_text("Nothing to review")).to_be_visible()
+    expect(stage).to_contain_text("Nothing to review")
+    tab.keyboard.press("u")
+    expect(text).to_have_text(second)
+    expect(stage.locator(".outcome")).to_have_text("Undone")
+    stage.get_by_role("button", name="Go back to them").click()
+    expect(text).to_have_text(third)
+    origins = [[each and each["origin"] for each in labels_of(site, p)] for p in (first, second)]
+    assert origins == [["sample", "sample"], ["targeted", None]]
+    assert given(site, third) == []
+
+
+def test_checking_a_figure_takes_random_picks_and_a_label_for_each_brand(site, tab):
+    tab.goto(queue_of(site, "Checked", 40, "Other") + "&item=check&period=1h")
+    text, stage, progress = (
+        tab.locator(".stage .text"),
+        tab.locator(".stage"),
+        tab.locator(".check"),
+    )
+    needed = site.get("overview", brand="Checked", period="1h")["current"]["labels_needed"]
+    expect(progress).to_contain_text(f"0 of {needed}")
+    first = text.inner_text()
+    for key in "132":
+        tab.keyboard.press(key)
+    expect(stage).to_contain_text("saved as Checked negative, Other positive, neutral")
+    record = labels_of(site, first)[-1]
+    assert (record["origin"], record["draw"]["brand"]) == ("sample", "Checked")
+    assert "guessed" not in record
+    expect(progress).to_contain_text(f"1 of {needed}")
+
+    second = text.inner_text()
+    expect(tab.locator(".reason")).to_have_text("Random pick")
+    for key in "1u":  # It is this post's label that goes, and not the last post's.
+        tab.keyboard.press(key)
+    expect(stage.locator(".outcome")).to_have_text("Undone")
+    assert (given(site, second), labels_of(site, first)[-1]) == (["neutral", None], record)
+
+    tab.keyboard.press("x")
+    expect(stage).to_contain_text("Last post: irrelevant")
     tab.keyboard.press("u")
     expect(text).to_have_text(second)
 
+    query = {"brand": "Checked", "period": "1h", "picks": "random", "limit": needed - 1}
+    for post in site.get("review", **query)["posts"]:
+        site.label(id=post["id"], label="negative", origin="sample", draw=post["draw"])
+    expect(progress).to_contain_text("Checked: Checked's net sentiment is")
 
-def test_the_drawer_says_first_why_a_post_is_neutral(site, tab):
-    publish(site, scored("asking", "when does it open?"))
-    answer = site.get("post", id="asking")
-    explanation = answer["explanation"]
-    for name in ("reason", "neutral_words"):
-        explanation.pop(name, None)
-    for vote in explanation["members"]:
-        vote.pop("words", None)
-    answer["post"].pop("effort", None)
-    tab.route("**/api/post?*", lambda route: route.fulfill(json=answer))
-    tab.goto(f"{site.url}?post=asking")
-    drawer = tab.get_by_role("dialog", name="Post")
-    usual = ["Correct it", "Probabilities", "Words that moved the result", "How the members voted"]
-    expect(drawer.locator("h3")).to_have_text(usual)
-    expect(drawer).not_to_contain_text("effort")
 
-    reason = "It reads as a question, mostly because of “<b>when</b>”."
-    explanation |= {"reason": reason, "neutral_words": [{"word": "when", "effect": 1.5}]}
-    encoder = explanation["members"][0]
-    encoder["words"] = [{"word": "open?", "effect": -0.25}]
-    answer["post"]["effort"] = "full"
-    tab.reload()
-    own_words = f"Words that moved the vote of {encoder['name']}"
-    expect(drawer.locator("h3")).to_have_text(["Why it is neutral", *usual, own_words])
-    expect(drawer.locator(".why")).to_have_text(reason)
-    expect(drawer.locator(".bars").first).to_have_text("when+1.50")
-    expect(drawer.locator(".bars").last).to_have_text("open?−0.25")
-    expect(drawer).to_contain_text("Scored at full effort")
+def test_a_label_is_never_lost_or_overwritten_in_silence(site, tab):
+    tab.goto(queue_of(site, "Shaky", 6))
+    text, outcome = tab.locator(".stage .text"), tab.locator(".stage .outcome")
+    first = text.inner_text()
+
+    def lose_the_answer(route):
+        route.fetch()
+        route.abort()
+
+    tab.route(LABELS, lose_the_answer)
+    tab.keyboard.press("1")
+    expect(outcome).to_have_text("Not confirmed yet. Still trying…")
+    tab.keyboard.press("m")
+    notice = tab.locator(".notice[role=alert]")
+    expect(notice).to_contain_text("1 label not confirmed yet")
+    tab.unroute_all(behavior="wait")
+    expect(notice).to_be_hidden()
+    tab.keyboard.press("r")
+    expect(tab.get_by_text("1 post labelled")).to_be_visible()
+    assert set(given(site, first)) == {"negative"}
+
+    # A colleague is offered other posts, but may come across this one in a list.
+    second = text.inner_text()
+    assert second not in [post["id"] for post in site.get("review", brand="Shaky")["posts"]]
+    site.label(id=second, label="positive")
+    held = hold_next_save(tab, "1")
+    tab.keyboard.press("2")
+    held[0].continue_()
+    expect(outcome).to_contain_text("labelled this post in the meantime")
+    expect(tab.locator(".stage [aria-pressed=true]")).to_contain_text("Positive")
+    tab.keyboard.press("s")
+    expect(notice).to_contain_text("Not saved")
+    expect(notice).to_contain_text(second)
+    assert given(site, second) == ["positive"]

@@ -39,6 +39,11 @@ export class LabelWriter {
   /** Why the change under way is being sent again. Null while all is well. */
   trouble = /** @type {string | null} */ (null);
 
+  /** @param {() => void} onConfirmed */
+  constructor(onConfirmed) {
+    this.onConfirmed = onConfirmed;
+  }
+
   /** @param {() => void} listener */
   subscribe(listener) {
     this.#listeners.add(listener);
@@ -132,6 +137,7 @@ export class LabelWriter {
       else undoable.push(name);
       const done = change === "undo" ? "undone" : change === "withdraw" ? "withdrawn" : "saved";
       this.#tell(progress, { kind: pending.length ? "saving" : done });
+      this.onConfirmed();
       return !pending.length;
     }
     return false;

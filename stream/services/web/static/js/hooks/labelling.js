@@ -2,6 +2,7 @@
 
 import { createContext, html, useLayoutEffect, useRef, useState } from "../preact.js";
 import { useAddress } from "./address.js";
+import { useHeartbeat } from "./heartbeat.js";
 import { LabelWriter } from "./label-writer.js";
 import { useProvided, useWindowEvent } from "./lifecycle.js";
 import { usePerson } from "./person.js";
@@ -17,7 +18,8 @@ const Context = createContext(/** @type {LabelWriter | null} */ (null));
 
 /** @param {{children: Children}} props */
 export function LabelProvider({ children }) {
-  const [writer] = useState(() => new LabelWriter());
+  const { refresh } = useHeartbeat();
+  const [writer] = useState(() => new LabelWriter(refresh));
   useWindowEvent("beforeunload", (event) => {
     if (writer.all.some(({ pending }) => pending.length)) event.preventDefault();
   });
