@@ -124,7 +124,8 @@ export class LabelWriter {
       if (progress.pending !== pending) break;
       if (answer instanceof ApiError && mayPass(answer)) {
         mayHaveArrived = true;
-        this.trouble = answer.message;
+        // A later attempt that changed nothing says nothing of the first.
+        this.trouble ??= answer.message;
         this.#tell(progress, { kind: "saving" });
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
         continue;

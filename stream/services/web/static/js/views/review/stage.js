@@ -1,9 +1,12 @@
 // The post under review, and the ways to move on from it.
 
+import { Problem } from "../../components/forms.js";
 import { Labeller, oneClick } from "../../components/labeller.js";
 import { Empty, Loading, Pending } from "../../components/placeholders.js";
 import { Byline, PostText } from "../../components/post.js";
 import { plural, words } from "../../format.js";
+import { markPost } from "../../hooks/acting.js";
+import { useAction } from "../../hooks/action.js";
 import { useKeys } from "../../hooks/keys.js";
 import { givenLabel, subjectsOf, useLabelling, useLabelWriter } from "../../hooks/labelling.js";
 import { useOnChange } from "../../hooks/lifecycle.js";
@@ -31,9 +34,15 @@ export function Stage({ queue }) {
   const { post, passed, pass, bringBack } = queue;
   const writer = useLabelWriter();
   const mayLabel = usePerson().may("editor");
+  const marking = useAction();
+  useOnChange(post?.id, marking.clear);
 
   const done = post && isLabelled(writer, post);
   const skip = () => post && pass(post, done ? "labelled" : "skipped");
+  const setAside = async () => {
+    if (post && (await marking.run(() => markPost(post.id, "irrelevant"))))
+      pass(post, "irrelevant");
+  };
 
   const previous = passed.findLast(
     (each) => each.fate === "irrelevant" || writer.canUndo(each.post),
@@ -41,12 +50,15 @@ export function Stage({ queue }) {
   const undoesThis = post && writer.canUndo(post);
   async function undo() {
     if (undoesThis) writer.write(post, "undo");
-    else if (previous) {
+    else if (previous?.fate === "irrelevant") {
+      const status = previous.post.handling?.mark?.status ?? "open";
+      if (await marking.run(() => markPost(previous.post.id, status))) bringBack([previous.post]);
+    } else if (previous) {
       writer.write(previous.post, "undo");
       bringBack([previous.post]);
     }
   }
-  useKeys({ s: skip, ...(mayLabel && { u: undo }) });
+  useKeys({ s: skip, ...(mayLabel && { x: setAside, u: undo }) });
 
   // The buttons go with their post, and somebody who tabbed to one must not lose their place.
   const stage = useRef(/** @type {HTMLElement | null} */ (null));
@@ -62,12 +74,16 @@ export function Stage({ queue }) {
         <button onClick=${oneClick(skip)} disabled=${!post}>
           ${done || !mayLabel ? "Next" : "Skip"} <kbd>s</kbd>
         </button>
+        <button onClick=${oneClick(setAside)} hidden=${!mayLabel} disabled=${!post}>
+          Irrelevant <kbd>x</kbd>
+        </button>
         <button onClick=${oneClick(undo)} hidden=${!mayLabel} disabled=${!undoesThis && !previous}>
           Undo <kbd>u</kbd>
         </button>
         <span class="note last" role="status">
           ${mayLabel ? previous && !undoesThis && lastDeed(writer, previous) : "Viewers cannot label posts."}
         </span>
+        <${Problem} error=${marking.error} />
       </div>
       ${mayLabel && html`<${Skipped} queue=${queue} />`}
     </div>
