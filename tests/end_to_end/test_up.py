@@ -13,11 +13,12 @@ TOKEN = "a-secret-of-the-page"
 POSTS = "id,text\n1,Acme lost my bag\n2,I love Acme\n"
 
 
-def api(port, route, body=None):
+def api(port, route, body=None, method=None):
     request = urllib.request.Request(
         f"http://127.0.0.1:{port}/api/{route}",
-        body and json.dumps(body).encode(),
+        json.dumps(body).encode() if isinstance(body, dict) else body,
         {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"},
+        method=method,
     )
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
         return json.load(response)
@@ -51,7 +52,7 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
         return int(re.search(pattern + r" +(?:http://)?127.0.0.1:(\d+)", up.log)[1])
 
     up, processes = start()
-    for part in ("scorer", "trainer", "source-sky"):
+    for part in ("scorer", "trainer", "source-sky", "sources"):
         assert http_get(address(part), "/readyz")[0] == 200
     assert "Another `polarity up`" in polarity("up", "--data", data, expect=1).stderr
 
@@ -64,6 +65,15 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
     assert {each.labels["part"] for each in restarts if each.value} == {"scorer"}
     api(port, "labels", {"id": "2", "label": "negative"})
 
+    def upload():
+        return api(port, "uploads")["uploads"][0]
+
+    api(port, "uploads?name=more.csv", b"id,text\n1,Acme was late again\n", "PUT")
+    up.wait_until(lambda: upload()["state"] == "ready")
+    api(port, f"uploads/{upload()['id']}/import", {})
+    up.wait_until(lambda: upload()["visible"] == 1)
+    up.wait_until(lambda: api(port, "sources")["sources"][0]["state"] == "connected")
+
     processes = psutil.Process(up.process.pid).children(recursive=True)
     up.process.kill()
     old_port = address("  kafka")
@@ -74,12 +84,12 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
         up, processes = start()
 
     assert "Kafka has moved" in up.log
-    up.wait_until(lambda: api(port, "status")["posts"] == 4)
+    up.wait_until(lambda: api(port, "status")["posts"] == 5)
     assert api(port, "post?id=2")["post"]["correction"]["label"] == "negative"
     assert up.stop(signal.SIGINT) == 0
     assert not alive(processes)
     assert (data / "kafka/topics/.kafka_cleanshutdown").exists()
     assert "Traceback" not in up.log
     written = [*data.glob("*.toml"), *data.glob("logs/*")]
-    assert len(written) == 8
+    assert len(written) == 9
     assert not any(TOKEN in text for text in [up.log, *(file.read_text() for file in written)])

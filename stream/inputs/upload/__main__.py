@@ -75,7 +75,7 @@ class Worker:
                 item.mode = "replay"  # It keeps its own date, and fires no alert.
                 writer.send(topics.raw, *raw_record(item))
                 if isinstance(item, Labeled):
-                    label = msgspec.json.encode(_as_given(item, destination))
+                    label = msgspec.json.encode(as_given(item, destination))
                     writer.send(topics.labeled, item.id.encode(), label)
                 self._queued += 1
                 if (destination.posts - self._queued) % between_marks == 0:
@@ -102,7 +102,7 @@ class Worker:
         sys.stdout.buffer.flush()
 
 
-def _as_given(post: Labeled, destination: Destination) -> Labeled:
+def as_given(post: Labeled, destination: Destination) -> Labeled:
     """Labels correct the figures only if the user vouches that the posts were picked at random."""
     post.by = post.by or destination.by
     if not destination.labels_are_random:

@@ -242,6 +242,22 @@ def test_a_gzip_bomb_is_refused_before_its_first_row(tmp_path):
         next(read_posts([path], ReadOptions(), print))
 
 
+@pytest.mark.parametrize(
+    ("dates", "options", "first", "warns"),
+    [
+        (["24/03/15 10:00", "24/03/02"], {}, "2024-03-15T10:00:00Z", True),
+        (["24-03-15", "24-04-30"], {}, "2024-03-15T00:00:00Z", True),
+        (["15/03/24", "02/04/24"], {}, "2024-03-15T00:00:00Z", False),
+        (["15/03/99"], {}, "1999-03-15T00:00:00Z", False),
+        (["24/03/15"], {}, "2015-03-24T00:00:00Z", True),
+        (["11/3/15"], {"date_order": "ymd"}, "2011-03-15T00:00:00Z", False),
+    ],
+)
+def test_a_two_digit_year_may_come_first(read, dates, options, first, warns):
+    posts = read("text,date\n" + "".join(f"a,{date}\n" for date in dates), **options)
+    assert (posts[0].created_at, "--date-order" in read.said) == (first, warns)
+
+
 def test_ambiguous_dates_are_never_guessed_in_silence(read):
     content = "text,date\na,01/02/2024\n"
     assert read(content)[0].created_at == "2024-01-02T00:00:00Z"
