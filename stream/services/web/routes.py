@@ -88,7 +88,8 @@ async def _stream(request: web.Request, pieces: Pieces) -> web.StreamResponse:
     response = web.StreamResponse(headers=headers)
     try:
         await response.prepare(request)
-        while chunk is not None and request.method != "HEAD":
+        # An export yields empty chunks while it builds, and writing those notices no hang-up.
+        while chunk is not None and request.method != "HEAD" and request.transport:
             await response.write(chunk)
             chunk = await asyncio.to_thread(next, chunks, None)
     except ConnectionError:
