@@ -78,10 +78,7 @@ class Backlog(ABC):
 
     @abstractmethod
     def forget_brand(self, name: str) -> None:
-        """Drop a brand that has been taken out of every post, and its daily totals.
-
-        It does nothing while any post has `ARRIVED` or is `OUTDATED`, and so might still have it.
-        """
+        """Drop a brand's daily totals and, if no stored post has it, the brand. It may be slow."""
 
     @abstractmethod
     def note(self, facts: Mapping[str, str], changes_figures: bool = False) -> None:

@@ -1,10 +1,15 @@
 """The queues of the background steps, and the posts' vectors, in the SQLite store."""
 
+import sqlite3
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 
+import msgspec
+
+from stream.messages import Scored
 from stream.store.backlog import Backlog, Outcome, QueuedPost, Remaining, Step
-from stream.store.sqlite import rows, schema
+from stream.store.posts import StoredPost
+from stream.store.sqlite import blocks, rows, schema, traits
 from stream.store.sqlite.database import Database
 from stream.store.sqlite.schema import KEY_BITS, LISTED, decode_post, listed
 
@@ -68,7 +73,7 @@ class SqliteBacklog(Backlog):
             if changed := [
                 (key, new.post) for key, old, new in done if new.post not in (None, old)
             ]:
-                rows.rejudge(sql, changed)
+                _rejudge(sql, changed)
             vectors = {key: new.vectors for key, _, new in done if new.vectors}
             sql.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", vectors.items())
             sql.execute(leave, (Step.ENCODE, *listed(vectors)))
@@ -79,12 +84,26 @@ class SqliteBacklog(Backlog):
 
     def forget_brand(self, name: str) -> None:
         with self._database.transaction() as sql:
-            unchecked = "SELECT 1 FROM backlog WHERE step IN (?, ?) LIMIT 1"
-            if not sql.execute(unchecked, (Step.ARRIVED, Step.OUTDATED)).fetchall():
-                rows.forget_brand(sql, name)
+            rows.forget_brand(sql, name)
 
     def note(self, facts: Mapping[str, str], changes_figures: bool = False) -> None:
         with self._database.transaction() as sql:
             sql.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
             if changes_figures:
                 schema.next_revision(sql)
+
+
+def _rejudge(sql: sqlite3.Connection, posts: list[tuple[int, Scored]]) -> None:
+    """Only a labelled post's verdicts depend on another table, so no other is read back."""
+    keys, numbers = [key for key, _ in posts], traits.Numbers(sql)
+    sql.executemany(
+        "UPDATE posts SET message = ? WHERE key = ?",
+        [(msgspec.json.encode(post).decode(), key) for key, post in posts],
+    )
+    sql.executemany(
+        "UPDATE traits SET verdicts = ? WHERE key = ?",
+        [(traits.verdicts(StoredPost(post, key >> KEY_BITS), numbers), key) for key, post in posts],
+    )
+    blocks.note_change(sql, keys)
+    labelled = f"SELECT key FROM posts CROSS JOIN corrections USING (id) WHERE key IN {LISTED}"
+    rows.restate(sql, [key for (key,) in sql.execute(labelled, listed(keys))])

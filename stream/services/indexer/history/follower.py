@@ -20,6 +20,7 @@ class HistoryFollower:
 
     def __init__(self, store: PostStore, observer: Observer) -> None:
         self._store, self._observer, self._stopping = store, observer, threading.Event()
+        self._logged = ""
 
     def start(self, may_begin: Callable[[], bool], on_fatal: Callable[[Exception], None]) -> None:
         self._thread = threading.Thread(
@@ -52,7 +53,9 @@ class HistoryFollower:
         except StoreDamagedError:
             raise
         except ServiceError as error:
-            log.error("Stored posts are not being brought up to date. %s", error)
+            if str(error) != self._logged:
+                log.error("Stored posts are not being brought up to date. %s", error)
+            self._logged = str(error)
             if upkeep:
                 upkeep.report_problem(str(error))
         finally:

@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 # Counting a long queue takes a while, so the longer it is, the less often it is counted.
 _REST_PER_COUNTING_SECOND = 40
+# A scorer that still has a removed brand brings its name back with every post.
+_FORGET_EVERY = 20
 
 
 class Upkeep:
@@ -39,7 +41,7 @@ class Upkeep:
         self._breaks = facts.get(BREAKS_FACT) or "[]"
         self._followed: InForce | None = None
         self._worker: Child | None = None
-        self._next_count = 0.0
+        self._next_count = self._next_forgetting = 0.0
 
     def follow(self, in_force: InForce) -> None:
         """Call it often. Raises `ServiceError` if the worker has failed."""
@@ -143,8 +145,14 @@ class Upkeep:
         )
         latest = {each.brand: each for each in reversed(marked) if each.brand not in plan.removed}
         lasting = list(latest.values())
-        if outdated.newest is None:
-            for name in plan.removed.intersection(summary.brands):
+        left_over = plan.removed.intersection(summary.brands)
+        if (
+            left_over
+            and not outdated.posts
+            and (plan.changes or time.monotonic() >= self._next_forgetting)
+        ):
+            self._next_forgetting = time.monotonic() + _FORGET_EVERY
+            for name in left_over:
                 self._backlog.forget_brand(name)
         changes = plan.changes if outdated.posts else []
         if (changes, lasting) != (plan.changes, plan.lasting):

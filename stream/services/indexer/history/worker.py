@@ -3,6 +3,7 @@
 Its standard input is one line of JSON, the `Job`, followed by the bytes of the model.
 """
 
+import gc
 import os
 import subprocess
 import sys
@@ -95,6 +96,9 @@ def _main() -> None:
     settings = Settings(web=WebSettings(store=job.store, retention_days=job.retention_days))
     with open_store(settings, "revise") as store:
         worker = Worker(store.backlog(), job.plan, [Brand(**rule) for rule in job.rules], model)
+        # A batch makes many objects and no cycles, so frequent collections would only cost time.
+        gc.freeze()
+        gc.set_threshold(50_000)
         worked_at = time.monotonic()
         while time.monotonic() - worked_at < _IDLE_SECONDS:
             if done := worker.take_turn():

@@ -24,7 +24,7 @@ const PHRASES = [
 /** @param {{history: History | undefined}} props */
 export function HistoryProgress({ history }) {
   const headline = history ? describe(history.changes) : "";
-  useNoticeOfEnd(Boolean(headline));
+  useNoticeOfEnd(Boolean(headline), Boolean(history?.problem));
   if (!history) return null;
   if (history.problem) return html`<${Paused} problem=${history.problem} />`;
   if (headline) {
@@ -77,14 +77,14 @@ const Paused = ({ problem }) => html`
   </section>
 `;
 
-/** @param {boolean} updating */
-function useNoticeOfEnd(updating) {
+/** @type {(updating: boolean, paused: boolean) => void} */
+function useNoticeOfEnd(updating, paused) {
   const toast = useToast();
   const wasUpdating = useRef(false);
   useLayoutEffect(() => {
-    if (wasUpdating.current && !updating) toast("Earlier posts are up to date.");
+    if (wasUpdating.current && !updating && !paused) toast("Earlier posts are up to date.");
     wasUpdating.current = updating;
-  }, [updating, toast]);
+  }, [updating, paused, toast]);
 }
 
 /**
