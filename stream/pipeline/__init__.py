@@ -111,17 +111,9 @@ class Pipeline:
         self.brands, self.languages, self.only_brands = brands, frozenset(languages), only_brands
 
     @classmethod
-    def from_settings(cls, settings: Settings, filtered: bool = False) -> Self:
-        """With the settings' brands and, if `filtered`, the scorer's filters."""
-        brands, scorer = Brands(settings.brands), settings.scorer
-        if not filtered:
-            return cls(brands)
-        if scorer.only_brands and not brands.names:
-            raise InputError(
-                "scorer.only_brands would skip every post, because no brands are set. "
-                "Add [[brands]] to the settings file, or turn it off."
-            )
-        return cls(brands, scorer.languages, scorer.only_brands)
+    def from_settings(cls, settings: Settings) -> Self:
+        """With the settings file's brands, and none of the scorer's filters."""
+        return cls(Brands(settings.brands))
 
     def parse(
         self, values: Sequence[bytes | None], fallback_id: Callable[[int], str]

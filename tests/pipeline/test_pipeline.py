@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import ensemble
 from ensemble.encoder.runtime import Encoder
-from ensemble.errors import InputError
 from stream.messages import Post
 from stream.pipeline import Pipeline
 from stream.pipeline.encoding import encode_messages
@@ -173,13 +172,11 @@ def test_the_scorers_filters_apply_only_where_they_are_asked_for():
     settings = Settings(brands=[Brand(name="Acme")], scorer=ScorerSettings(only_brands=True))
     values = [b'{"text": "Acme", "lang": "es"}', b"hello", b'{"text": "Acme", "lang": "de,en"}']
     kept = {}
-    for filtered in (False, True):
-        pipeline = Pipeline.from_settings(settings, filtered)
+    pipelines = Pipeline.from_settings(settings), Pipeline(Brands(settings.brands), ["en"], True)
+    for filtered, pipeline in zip((False, True), pipelines, strict=True):
         posts = pipeline.parse(values, str).posts
         kept[filtered] = [(p.id, p.lang) for p in pipeline.match(posts, [NOW] * len(posts)).posts]
     assert kept == {False: [("0", "es"), ("1", None), ("2", "de")], True: [("2", "en")]}
-    with pytest.raises(InputError, match="no brands are set"):
-        Pipeline.from_settings(settings.model_copy(update={"brands": []}), filtered=True)
 
 
 @st.composite
