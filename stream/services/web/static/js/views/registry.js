@@ -63,7 +63,7 @@ const VIEWS = [
   { name: "sources", label: "Sources", role: "editor", Component: SourcesView },
   { name: "people", label: "People", role: "admin", Component: PeopleView },
   { name: "model", label: "Model", key: "m", Component: ModelView },
-  { name: "welcome", label: "Welcome", role: "editor", unlisted: true, Component: WelcomeView },
+  { name: "welcome", label: "Welcome", unlisted: true, Component: WelcomeView },
 ];
 
 /** The view that the address names, and those that this person is offered. */
