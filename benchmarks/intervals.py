@@ -39,7 +39,7 @@ from stream.store.posts import (
 )
 from stream.watch.brands import Brands
 
-LABELS, DRAWS, PROMOTED_DRAWS, CORRECTIONS = 200, 200, 20, 500
+LABELS, DRAWS, PROMOTED_DRAWS, CORRECTIONS = 200, 200, 40, 500
 SEARCHES = ("bag*", "cancel*", "delay*", "thank*")
 
 
@@ -56,19 +56,24 @@ def run(draws=DRAWS, promoted_draws=PROMOTED_DRAWS):
         note(f"{draws} draws of {LABELS} labels")
         figures["starter"] = measure(desk, draws, slices=True)
         note(f"The same, with {CORRECTIONS} of the model's mistakes corrected as well")
-        figures["with_corrections"] = measure(desk, draws // 4, corrections=CORRECTIONS)
+        figures["with_corrections"] = measure(desk, draws, corrections=CORRECTIONS)
     with desk_of(tweets, brands, starter.at("fast")) as desk:
         figures["starter_fast"] = measure(desk, draws)
     note(f"{promoted_draws} draws, each scored again by a model that learnt its labels")
-    promoted = Scores()
+    promoted, flattered = Scores(), Scores()
     for seed in range(promoted_draws):
         picks = drawn(tweets, seed)
         examples = training_examples(picks, brands)
-        with desk_of(
-            tweets, brands, ensemble.adapt(starter, examples.texts, examples.labels)
-        ) as desk:
+        adapted = ensemble.adapt(starter, examples.texts, examples.labels)
+        with desk_of(tweets, brands, adapted) as desk:
             measure_once(desk, picks, promoted)
-    return figures | {"promoted": promoted.summary()}
+            # For contrast: the starter vouches for every verdict, as it has learnt no label.
+            desk.model = starter
+            measure_once(desk, picks, flattered)
+    return figures | {
+        "promoted": promoted.summary(),
+        "judged_on_what_it_learnt": flattered.summary(),
+    }
 
 
 class Desk:

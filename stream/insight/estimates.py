@@ -106,12 +106,10 @@ class Calibration:
 
         unlabelled = cells.counted - cells.random - cells.targeted
         sums, variance = predicted(unlabelled + cells.targeted_held_out)
-        # The random labels already allow for errors like those that people sought out, so adding
-        # these in full would count them twice. They count as far as chance could explain them.
         found = cells.targeted[..., NET:] - predicted(cells.targeted_held_out)[0]
         free = np.maximum(posts_in(unlabelled), 0)
-        room = np.sqrt(fit.noise * (free + posts_in(cells.targeted)))[..., None]
-        net, opinions = np.moveaxis(cells.random[..., NET:] + sums + found.clip(-room, room), -1, 0)
+        sums += _unforeseen(found, (free + posts_in(cells.targeted))[..., None], fit.noise)
+        net, opinions = np.moveaxis(cells.random[..., NET:] + sums, -1, 0)
 
         known, known_opinions = np.moveaxis((cells.random + cells.targeted)[..., NET:], -1, 0)
         rest, margin = (net - known).clip(-free, free), Z_95 * np.sqrt(variance)
@@ -121,6 +119,19 @@ class Calibration:
             known + np.minimum(rest + margin, free),
             known_opinions + (opinions - known_opinions).clip(np.abs(rest), free),
         )
+
+
+def _unforeseen(found: np.ndarray, posts: np.ndarray, noise: float) -> np.ndarray:
+    """The part of the errors that people found among so many posts which the fit lacks.
+
+    The fit already allows for such errors, so adding the fruits of a search would count them twice.
+    A few are what chance brings, and count. So does any excess over all that the fit allows for,
+    which in one direction is at most half a standard deviation for each post.
+    """
+    allowed = posts * np.sqrt(noise) / 2
+    by_chance = found * np.exp(-(found**2) / (noise * np.maximum(posts, 1)))
+    excess = found - found.clip(-allowed, allowed)
+    return np.where(np.abs(excess) > np.abs(by_chance), excess, by_chance)
 
 
 def _surroundings(

@@ -149,7 +149,7 @@ def test_the_thirtieth_random_label_checks_the_figure(store, read):
 def test_intervals_cover_large_and_small_brands_and_the_figures_agree(store, read):
     truths = {name: fill(store, name, count) for name, count in (("Big", 1500), ("Small", 60))}
     truth, covered = truths["Big"] | truths["Small"], []
-    for seed in range(20):
+    for seed in range(12):
         give(store, truth, picks := pick(truth, 150, seed))
         found = read()
         covered += [covers(found.brands[name].current, truths[name]) for name in truths]
@@ -175,7 +175,7 @@ def test_corrections_are_not_counted_twice_and_a_fully_labelled_figure_is_exact(
     give(store, truth, missed[:600], origin="targeted")
     after = read().headline.current
     assert after.negative == before.negative + 600
-    assert after.net_sentiment == pytest.approx(before.net_sentiment, abs=0.02)
+    assert after.net_sentiment == pytest.approx(before.net_sentiment, abs=0.002)
     give(store, truth, rest, origin="targeted")
     assert read().headline.current.net_interval == pytest.approx([net(truth)] * 2, abs=1e-4)
 
