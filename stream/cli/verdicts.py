@@ -123,7 +123,7 @@ class TableVerdicts:
                 header[time.name] = time
             else:
                 added.insert(0, time)
-        for name, kind in added:
+        for name, kind, *_ in added:
             while name in header:
                 name += "_2"
             header[name] = TableColumn(name, kind)

@@ -56,7 +56,7 @@ def find_shifts(posts: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> lis
     _, turns = np.triu_indices(len(steps), _FEWEST_STEPS)
     brands, searched = np.arange(len(posts)), np.ones(posts.shape, bool)
     while len(brands) and len(turns):
-        clarity = _clarity(*(each[brands] for each in (posts, sums, squares)), searched)
+        clarity = _clarity(posts[brands], sums[brands], squares[brands], searched)
         clear = clarity.max(axis=1) >= _CLEAR_SHIFT
         brands, searched, best = brands[clear], searched[clear], turns[clarity[clear].argmax(1)]
         for brand, turn in zip(brands.tolist(), best.tolist(), strict=True):

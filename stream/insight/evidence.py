@@ -47,7 +47,9 @@ class Labels(NamedTuple):
     @classmethod
     def of(cls, rows: Sequence[tuple[object, ...]]) -> Self:
         kinds = (object, object, int, bool, bool, object)
-        plain = [np.array([row[at] for row in rows], kind) for at, kind in enumerate(kinds)]
+        plain: list[np.ndarray] = [
+            np.array([row[at] for row in rows], kind) for at, kind in enumerate(kinds)
+        ]
         verdicts = np.array([row[len(kinds) :] for row in rows], float).reshape(-1, 3, 2)
         sides, nets = verdicts[..., 0].astype(int), verdicts[..., 1:]
         tallies = np.concatenate([np.eye(3)[sides], nets, nets**2], axis=-1)

@@ -81,7 +81,8 @@ def mention_rows(stored: StoredPost, query: PostQuery) -> Iterator[list[Any]]:
 def _counted(stored: StoredPost, query: PostQuery) -> dict[str | None, tuple[str, float, float]]:
     """For the post (as None) and each brand: the label and net that count, and the model's net."""
     post, correction = stored.post, stored.correction if query.labels == "corrected" else None
-    labels = {None: post.label, **{brand.name: brand.label for brand in post.brands}}
+    labels: dict[str | None, str] = {None: post.label}
+    labels.update((brand.name, brand.label) for brand in post.brands)
     labels |= given_labels(post, correction)
     by_model = sentiments(post)
     counted = sentiments(post, correction) if correction else by_model

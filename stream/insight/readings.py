@@ -36,7 +36,7 @@ class Readings:
     def totals(self) -> list[list[Figures]]:
         """Each row's figures for this period and the one before."""
         cells = self.cells.whole_periods()
-        estimate = self.calibration and self.calibration.estimate(cells, self._mix(True))
+        estimate = self.calibration.estimate(cells, self._mix(True)) if self.calibration else None
         flat = _figures(cells, estimate, self.labels_needed[:, None, None])
         return [flat[at : at + ELSEWHERE] for at in range(0, len(flat), ELSEWHERE + 1)]
 

@@ -40,7 +40,7 @@ def overview(service: WebService, call: Call) -> dict[str, Any]:
 def figures_asked(service: WebService, asked: RequestFilter) -> tuple[Overview, int]:
     """The figures, and the number of random labels in the whole store."""
     store, brands = service.store, service.pipeline.brands
-    model = service.follower and service.follower.model
+    model = service.follower.model if service.follower else None
     evidence = service.evidence.get(model, brands, comparable_since(store.facts()) is None)
     found = overview_of(store, evidence, asked.period, asked.query, brands.names)
     return found, evidence.random_labels
