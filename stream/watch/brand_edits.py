@@ -122,8 +122,8 @@ def _check_expected(old: WatchedBrand | None, expect: str | None) -> None:
 
 def _taken(brand: WatchedBrand) -> BrandConflictError:
     return BrandConflictError(
-        f"There is already a brand named {brand.rule.name!r}. Edit that one, or choose a name "
-        "that differs by more than capitals."
+        f"There is already a brand named {brand.rule.name!r}. Edit that one, or choose another "
+        "name."
     )
 
 

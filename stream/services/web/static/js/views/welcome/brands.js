@@ -36,27 +36,42 @@ export function Rivals({ brands, reload, onNext }) {
   useLayoutEffect(() => input.current?.focus(), []);
   const rivals = brands.filter((brand) => !brand.own);
 
-  /** If one is refused, it stays in the field with those after it. */
-  async function addTyped() {
-    const names = distinct(typed.split(","));
-    for (const [index, name] of names.entries()) {
-      await saveDraft({ ...draftOf(), name });
-      setTyped(names.slice(index + 1).join(", "));
-      await reload();
-    }
+  // Names come faster than they are saved, so each change waits for the one before.
+  const queue = useRef(Promise.resolve(true));
+  /** @param {() => Promise<unknown>} change */
+  function inTurn(change) {
+    queue.current = queue.current.then(() => run(change));
+  }
+  /** One that is refused goes back into the field, with those after it. */
+  function addTyped() {
+    const left = distinct(typed.split(","));
+    setTyped("");
+    inTurn(async () => {
+      try {
+        for (const name of [...left]) {
+          await saveDraft({ ...draftOf(), name });
+          left.shift();
+        }
+      } finally {
+        if (left.length) setTyped((since) => distinct([...left, since]).join(", "));
+        await reload();
+      }
+    });
   }
   async function next() {
-    if (await run(addTyped)) onNext();
+    const waiting = typed.trim() || busy;
+    if (typed.trim()) addTyped();
+    if (!waiting || (await queue.current)) onNext();
   }
   /** Enter adds what is typed, and with nothing typed goes on. @param {SubmitEvent} event */
   function submit(event) {
     event.preventDefault();
-    if (typed.trim()) run(addTyped);
+    if (typed.trim()) addTyped();
     else next();
   }
   /** @param {string} name */
   function remove(name) {
-    run(() => removeBrand(name).then(reload));
+    inTurn(() => removeBrand(name).then(reload));
     input.current?.focus();
   }
 
@@ -73,14 +88,13 @@ export function Rivals({ brands, reload, onNext }) {
     `,
   );
   return html`
-    <p>Each gets a line of its own, so you can tell a bad week of yours from everybody’s.</p>
+    <p>Rivals are charted beside your brand, so you can see how you compare.</p>
     <form class="form" onSubmit=${submit}>
       <div class="welcome-adder">
         <${Field} label="Rivals" hint="One name, or several with commas between them.">
           <input
             ref=${input}
             value=${typed}
-            readonly=${busy}
             dir="auto"
             autocomplete="off"
             onInput=${() => setTyped(input.current?.value ?? "")}

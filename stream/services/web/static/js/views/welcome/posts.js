@@ -22,9 +22,11 @@ export function Supply({ onNext }) {
     : html`<p class="note">Only an admin can connect a source. Ask whoever invited you.</p>`;
   return html`
     <p>Choose one to begin with. You can add more later, under Settings.</p>
-    <h3>Listen to a network, from now on</h3>
-    ${source}
-    <h3>Or upload posts that you already have</h3>
+    <div class="welcome-networks">
+      <h3>Listen to a network, from now on</h3>
+      ${source}
+      <h3>Or upload posts that you already have</h3>
+    </div>
     <${Upload} onDone=${onNext} />
   `;
 }
@@ -42,7 +44,7 @@ export function Arrivals() {
   );
   const news = posts
     ? `${plural(posts, "post")} so far. Any more will join the charts as they come.`
-    : "Waiting for the first one. A file takes seconds, and a network until somebody names a brand.";
+    : "Waiting for the first post. A file’s posts take seconds. From a network, one comes when somebody mentions a brand.";
   return html`
     <p role="status">${news}</p>
     <${SourceList} />
