@@ -16,6 +16,7 @@ PARTS = (
     "page",
     "history",
     "intervals",
+    "themes",
 )
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "build" / "benchmarks"

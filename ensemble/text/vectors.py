@@ -44,6 +44,13 @@ class PieceVectors(NamedTuple):
                 spelt[position] = self.vectors[parts].mean(axis=0) if parts else 0
         return spelt
 
+    @classmethod
+    def load(cls, path: Path) -> "PieceVectors":
+        """Read what `save` wrote."""
+        with np.load(path) as saved:
+            pieces = saved["pieces"].tobytes().decode().split("\n")
+            return cls(pieces, saved["levels"].astype(np.float32) * saved["step"])
+
     def save(self, path: Path) -> None:
         """Write the vectors as `to_levels` rounds them."""
         levels, step = to_levels(self.vectors)
@@ -71,6 +78,4 @@ def principal_components(vectors: np.ndarray, most_dimensions: int) -> np.ndarra
 @cache
 def bundled_vectors() -> PieceVectors:
     """The input embeddings of all-MiniLM-L6-v2, reduced; see the starter's model card."""
-    with np.load(BUNDLED_VECTORS) as saved:
-        pieces = saved["pieces"].tobytes().decode().split("\n")
-        return PieceVectors(pieces, saved["levels"].astype(np.float32) * saved["step"])
+    return PieceVectors.load(BUNDLED_VECTORS)

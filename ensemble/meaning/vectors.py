@@ -1,0 +1,57 @@
+"""A text's meaning as a vector: the weighted sum of its word pieces' rows in one table.
+
+The table was fitted to reproduce a sentence encoder, and is some hundreds of times faster. So no
+vector is ever stored, and a theme can be applied to all of history in seconds.
+
+>>> bag, suitcase, refund = meanings(["they lost my bag", "suitcase missing", "refund me"])
+>>> bool(bag @ suitcase > bag @ refund + 0.2)
+True
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from ensemble.text.analyser import Analyser, TextSettings
+from ensemble.text.lexicon import default_lexicon
+from ensemble.text.vectors import PieceVectors
+
+TABLE_FILE = Path(__file__).with_name("table.npz")
+_FAINTEST = 0.3  # A word's row is about 1 long, and a full stop's is shorter than this.
+
+
+def meanings(texts: Sequence[str]) -> np.ndarray:
+    """(texts, dimensions), of unit length. A text with no known word is all zeros."""
+    counter, table = _bundled()
+    sums = counter.counts(texts) @ table
+    return unit(sums * (np.linalg.norm(sums, axis=1, keepdims=True) > _FAINTEST))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each row at length one, or zero if it was."""
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
+class PieceCounter:
+    """Counts the word pieces of texts."""
+
+    def __init__(self, pieces: Sequence[str]) -> None:
+        self._analyser = Analyser(TextSettings.build(default_lexicon(), pieces, 0, pairs=False))
+        self._width = len(pieces)
+
+    def counts(self, texts: Sequence[str]) -> csr_array:
+        """(texts, pieces). Square roots, so that a repeated word does not drown the rest."""
+        found = self._analyser.analyse(texts).pieces
+        ones = np.ones(len(found.values), np.float32)
+        counts = csr_array((ones, found.values >> 1, found.starts), (len(texts), self._width))
+        counts.sum_duplicates()
+        return counts.sqrt()
+
+
+@cache
+def _bundled() -> tuple[PieceCounter, np.ndarray]:
+    pieces, table = PieceVectors.load(TABLE_FILE)
+    return PieceCounter(pieces), table
