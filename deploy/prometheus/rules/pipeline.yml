@@ -86,11 +86,16 @@ groups:
 
   - name: sources
     rules:
-      # Looking back a day also catches a source whose container has stopped.
+      # Looking back a day also catches a source whose container has stopped. One that was paused
+      # or removed on the page is `off`, which is remembered across a restart of its container.
       - alert: SourceDisconnected
         expr: |
           max by (source) (max_over_time(polarity_source_connected[1d]))
           unless max by (source) (polarity_source_connected) == 1
+          unless (
+            max by (source) (polarity_source_off)
+            or max by (source) (last_over_time(polarity_source_off[1d]))
+          ) == 1
         for: 5m
         labels: {severity: critical}
         annotations:

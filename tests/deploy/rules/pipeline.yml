@@ -114,6 +114,9 @@ tests:
       - {series: 'polarity_source_connected{source="bluesky", instance="b"}', values: _x4 1+0x16}
       - {series: 'polarity_source_connected{source="mastodon", instance="c"}', values: 1+0x10 0+0x10}
       - {series: 'polarity_source_connected{source="x", instance="d"}', values: 1+0x10 stale}
+      - {series: 'polarity_source_off{source="x", instance="d"}', values: 1+0x3 0+0x6 stale}
+      - {series: 'polarity_source_connected{source="paused", instance="e"}', values: 1+0x3 stale}
+      - {series: 'polarity_source_off{source="paused", instance="e"}', values: 0+0x3 1+0x3 stale}
     alert_rule_test:
       - {eval_time: 10m, alertname: SourceDisconnected}
       - eval_time: 17m
