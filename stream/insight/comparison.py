@@ -26,7 +26,7 @@ from stream.insight.readings import Readings
 
 # A point of a line takes the narrowest of these bells, in steps, that holds enough posts.
 _BANDWIDTHS = (0.1, 0.5, 0.75, 1, 1.5, 2, 3, 5)
-_ENOUGH_FOR_A_POINT = 60
+_ENOUGH_FOR_A_POINT = 120
 _OF_SENTIMENT = ("net_sentiment", "negative_share")
 
 

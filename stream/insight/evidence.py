@@ -1,15 +1,12 @@
 """People's labels beside the model's verdicts, as arrays that the figures are corrected by."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
-import ensemble
-from stream.insight.held_out import held_out_verdicts
+from stream.insight.held_out import fair_verdicts
 from stream.messages import Scored
 from stream.store.interface import PostStore
 from stream.store.posts import Period, PostQuery, StoredPost, Tally, given_labels, sentiments
@@ -24,8 +21,6 @@ FEWEST_RANDOM_LABELS = 30
 # Labels from a file do not say what they were drawn from. Where a brand's share of the posts would
 # give it so many, and it has under a tenth of those, it was not among what they were drawn from.
 _CLEARLY_DUE = 7
-# With more labels than this, one more changes little, and no request waits for it to be read.
-_READ_AT_ONCE = 2000
 
 
 class Labels(NamedTuple):
@@ -103,7 +98,7 @@ class Evidence:
         if not labelled:
             return cls.of()
         posts = [each.post for each in labelled]
-        evidence = cls.of(labelled, _fair_verdicts(posts, models, brands))
+        evidence = cls.of(labelled, fair_verdicts(posts, models, brands))
         start, end = min(each.time for each in labelled), max(each.time for each in labelled) + 1
         span, query = Period(start, end, end - start), PostQuery(labels="model")
         volumes = {name: one for name, (one,) in store.breakdown(span, query, "brand").items()}
@@ -135,55 +130,3 @@ class Evidence:
         passed_over = (due >= _CLEARLY_DUE) & (unknown < due / 10)
         backing = count(is_general).sum() + own + np.where(passed_over, unknown, unknown.sum())
         return np.maximum(FEWEST_RANDOM_LABELS - backing, 0)
-
-
-class EvidenceCache:
-    """A store's evidence, which is read again when its labelled posts change."""
-
-    def __init__(self, store: PostStore) -> None:
-        self._store, self._reading = store, threading.Lock()
-        self._models: list[Model] = []
-        self._revision: int | None = None
-        self._setting: object = None
-        self._evidence = Evidence.of()
-
-    def get(self, model: "Model | None", brands: Brands, history: object = None) -> Evidence:
-        """`history` is anything that changes when the stored posts have been scored again."""
-        setting = model and model.version, history
-        if setting != self._setting or len(self._evidence.posts.ids) <= _READ_AT_ONCE:
-            self._refresh(model, brands, setting)
-        elif self._store.summary().labels_revision != self._revision and not self._reading.locked():
-            work = model, brands, setting
-            threading.Thread(target=self._refresh, args=work, name="evidence", daemon=True).start()
-        return self._evidence
-
-    def _refresh(self, model: "Model | None", brands: Brands, setting: object) -> None:
-        with self._reading:
-            revision = self._store.summary().labels_revision
-            if (revision, setting) == (self._revision, self._setting):
-                return
-            if model and model.version not in [each.version for each in self._models[-1:]]:
-                # The one before still stands behind the posts that wait to be scored again.
-                self._models = [*self._models[-1:], model]
-            self._evidence = Evidence.read(self._store, self._models, brands)
-            self._revision, self._setting = revision, setting
-
-
-def _fair_verdicts(
-    posts: list[Scored], models: Sequence["Model"], brands: Brands
-) -> list[Scored | None]:
-    if not models:  # Until the model is known, only the starter is sure to have learnt nothing.
-        return [post if post.model == _starter_version() else None for post in posts]
-    by_version = {model.version: model for model in models}
-    verdicts: dict[str, Scored | None] = {}
-    for model in by_version.values():
-        own = [post for post in posts if by_version.get(post.model, models[-1]) is model]
-        verdicts.update(
-            zip([post.id for post in own], held_out_verdicts(own, model, brands), strict=True)
-        )
-    return [verdicts[post.id] for post in posts]
-
-
-@cache
-def _starter_version() -> str:
-    return ensemble.load().version

@@ -1,11 +1,13 @@
 """A model's verdicts on the posts that it learnt, as they would be if it had not."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
 
+import ensemble
 from ensemble.combine.calibration import softmax
 from ensemble.combine.measures import log_of
 from ensemble.text.analyser import fingerprints
@@ -15,6 +17,22 @@ from stream.watch.brands import Brands
 
 if TYPE_CHECKING:
     from ensemble import Model
+
+
+def fair_verdicts(
+    posts: list[Scored], models: Sequence["Model"], brands: Brands
+) -> list[Scored | None]:
+    """`held_out_verdicts`, by whichever of `models` scored each post, or else by the last."""
+    if not models:  # Until the model is known, only the starter is sure to have learnt nothing.
+        return [post if post.model == _starter_version() else None for post in posts]
+    by_version = {model.version: model for model in models}
+    verdicts: dict[str, Scored | None] = {}
+    for model in by_version.values():
+        own = [post for post in posts if by_version.get(post.model, models[-1]) is model]
+        verdicts.update(
+            zip([post.id for post in own], held_out_verdicts(own, model, brands), strict=True)
+        )
+    return [verdicts[post.id] for post in posts]
 
 
 def held_out_verdicts(
@@ -84,3 +102,8 @@ def _at_effort(posts: list[Scored], model: "Model", brands: Brands) -> Iterator[
                 logs = answers.get(row, scores(brand) + change + adjustments[row])
                 verdicts.append(replace(brand, **fields(logs)))
             yield replace(post, brands=verdicts, **fields(answers[index]))
+
+
+@cache
+def _starter_version() -> str:
+    return ensemble.load().version

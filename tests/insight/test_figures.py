@@ -1,4 +1,5 @@
 import random
+import threading
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ from hypothesis import strategies as st
 import ensemble
 from stream.insight.chance import find_shifts
 from stream.insight.comparable import BREAKS_FACT
-from stream.insight.evidence import Evidence, EvidenceCache
+from stream.insight.evidence import Evidence
+from stream.insight.evidence_cache import EvidenceCache
 from stream.insight.figures import Figures, in_longer_steps, period_between
 from stream.insight.nested_regression import NestedRegression
 from stream.insight.overview import overview_of
@@ -236,15 +238,28 @@ def test_steady_traffic_with_reposts_seldom_shifts(rate):
 
 
 def test_the_cache_follows_labels_and_waits_to_know_the_model(store, starter):
-    truth, cache = fill(store, "Acme", 50), EvidenceCache(store)
+    truth, cache, brands = fill(store, "Acme", 50), EvidenceCache(store), Brands()
     give(store, truth, pick(truth, 10))
-    assert cache.get(None, Brands()).random_labels == 0
-    first = cache.get(starter, Brands())
+    assert cache.get(None, brands).random_labels == 0
+    first = cache.get(starter, brands)
     assert first.random_labels == 10
     add(store, scored("unlabelled", at=NOON))
-    assert cache.get(starter, Brands()) is first
+    assert cache.get(starter, brands) is first
     give(store, truth, truth)
-    assert cache.get(starter, Brands()).random_labels == 50
+    assert cache.get(starter, brands).random_labels == 50
+
+
+def test_with_many_labels_only_a_large_change_is_waited_for(store, starter, monkeypatch):
+    monkeypatch.setattr("stream.insight.evidence_cache._READ_AT_ONCE", 10)
+    truth, cache, brands = fill(store, "Acme", 300), EvidenceCache(store), Brands()
+    ids = sorted(truth)
+    for count, at_once in ((100, 100), (200, 200), (201, 200)):
+        give(store, truth, ids[:count])
+        assert cache.get(starter, brands).random_labels == at_once
+    for thread in threading.enumerate():
+        if thread.name == "evidence":
+            thread.join()
+    assert cache.get(starter, brands).random_labels == 201
 
 
 @pytest.mark.parametrize(

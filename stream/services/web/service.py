@@ -8,7 +8,7 @@ from collections.abc import Callable
 from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.inputs.live.health import HealthTopic
-from stream.insight.evidence import EvidenceCache
+from stream.insight.evidence_cache import EvidenceCache
 from stream.kafka.connection import BrokerAbsentError
 from stream.kafka.topics import ensure_topics
 from stream.models import ModelFollower

@@ -4,7 +4,6 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from stream.insight.comparable import comparable_since
 from stream.insight.comparison import Comparison
 from stream.insight.grid import step_starts
 from stream.insight.overview import Overview, overview_of
@@ -41,7 +40,7 @@ def figures_asked(service: WebService, asked: RequestFilter) -> tuple[Overview, 
     """The figures, and the number of random labels in the whole store."""
     store, brands = service.store, service.pipeline.brands
     model = service.follower.model if service.follower else None
-    evidence = service.evidence.get(model, brands, comparable_since(store.facts()) is None)
+    evidence = service.evidence.get(model, brands)
     found = overview_of(store, evidence, asked.period, asked.query, brands.names)
     return found, evidence.random_labels
 
