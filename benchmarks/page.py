@@ -6,6 +6,7 @@ and one in 500 has a label.
 """
 
 import argparse
+import itertools
 import json
 import os
 import random
@@ -21,8 +22,9 @@ from urllib.parse import urlencode
 import msgspec
 
 import ensemble
+from benchmarks.brand_preview import time_previews
 from benchmarks.streaming import corpus
-from benchmarks.streaming.workers import Bench, get, note, wait_until_ready
+from benchmarks.streaming.workers import Bench, check_alive, get, note, wait_until_ready
 from stream.kafka.local.broker import LocalBroker, free_port
 from stream.messages import BrandLabel, Draw, Post
 from stream.pipeline import Pipeline
@@ -38,6 +40,7 @@ _BRANDS = 200
 _BATCH = 5000
 _REPEATS = 7
 _LABELLED_EVERY = 500
+_BLANKS = itertools.cycle(" " * count for count in range(1, 100))
 _SOURCES = ("x", "x", "x", "bluesky", "mastodon", "reviews")
 _SPREAD_SECONDS, _SPIKE_SECONDS = 29 * 86400, 600
 
@@ -47,7 +50,8 @@ def run(posts=POSTS, bootstrap=None, store=None) -> dict:
     with ExitStack() as running:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="polarity-")))
         config = folder / "settings.toml"
-        config.write_text(corpus.brand_rules(_BRANDS))
+        # At any other effort, the encoder would be working through the stored posts meanwhile.
+        config.write_text(f'[scorer]\neffort = "fast"\n{corpus.brand_rules(_BRANDS)}')
         path = (store or folder / "posts.sqlite").resolve()
         built = {} if path.exists() else _build(path, config, posts)
 
@@ -60,7 +64,12 @@ def run(posts=POSTS, bootstrap=None, store=None) -> dict:
         page = running.enter_context(bench.polarity("web", settings, *arguments, core=None))
         wait_until_ready(page, port)
 
-        timings = {name: _time(page, port, route) for name, route in _requests(port).items()}
+        while _ask(port, "status")["history"]["state"] != "idle":
+            check_alive(page)
+            time.sleep(1)
+
+        first = _time(page, port, "overview", {"period": "30d"}, repeats=1)
+        timings = {name: _time(page, port, *asked) for name, asked in _requests(port).items()}
         slowest = max(timings, key=lambda name: timings[name]["median_ms"])
         return {
             "cores": len(os.sched_getaffinity(0)),
@@ -68,6 +77,8 @@ def run(posts=POSTS, bootstrap=None, store=None) -> dict:
             "store_mb": round(path.stat().st_size / 1e6),
             "memory_mb": round(page.memory_info().rss / 1e6),
             **built,
+            "first_overview_ms": first["worst_ms"],
+            "brand_preview_ms": time_previews(port, _ask(port, "brands")["brands"][0]["name"]),
             "slowest": {"request": slowest, **timings[slowest]},
             "requests": timings,
         }
@@ -147,12 +158,15 @@ def _requests(port):
     sizes = Counter({each["name"]: each["current"]["posts"] for each in overview["brands"]})
     (common, _), *_, (rare, _) = (+sizes).most_common()
     spike = max(overview["bars"], key=lambda bar: bar["posts"])["from"]
+    end = overview["period"]["to"]
     old = {"from": overview["bars"][10]["from"], "to": overview["bars"][11]["from"]}
     selections = {
         "everything": {},
-        "the spike": {"from": spike, "to": overview["period"]["to"], "label": "negative"},
+        "the spike": {"from": spike, "to": end, "label": "negative"},
         "common brand, negative": {"brand": common, "label": "negative"},
         "rare brand": {"brand": rare},
+        "source": {"source": "x"},
+        "author of a tenth": {"author": "loud"},
         "common word": {"q": "the"},
         "rare brand, common word": {"brand": rare, "q": "the"},
         "common brand, rare word": {"brand": common, "q": "zebra"},
@@ -160,30 +174,54 @@ def _requests(port):
         "common words that never meet": {"q": "the to a i you user for of in is and united"},
         "phrase of common words that never occurs": {"q": '"the to the to"'},
         "common word, excluded": {"q": "the -the"},
+        "all but a rare word": {"q": "-zebra"},
+        "prefix": {"q": "delay*"},
+        "commonest short prefix": {"q": "th*"},
+        "NEAR": {"q": "flight NEAR/3 delay*"},
+        "NEAR of common words": {"q": "the NEAR/5 to"},
     }
-    requests = {"status": "status", "model": "model", "one post": f"post?id={_post_id(1)}"}
+    lists = {
+        "posts": {},
+        "posts by reach": {"order": "reach"},
+        "posts folded": {"fold": 1},
+        "posts folded, by reach": {"fold": 1, "order": "reach"},
+    }
+    requests = {route: (route, {}) for route in ("status", "model", "facets")}
+    requests["one post"] = "post", {"id": _post_id(1)}
+    requests["inbox"] = "posts", {"period": "all", "status": "assigned"}
     for period in ("15m", "1h", "6h", "24h", "7d", "30d", "all"):
-        requests[f"overview: {period}"] = f"overview?period={period}"
+        requests[f"overview: {period}"] = "overview", {"period": period}
+    half = {"from": overview["bars"][len(overview["bars"]) // 2]["from"], "to": end}
+    requests["overview: two full periods"] = "overview", half
+    requests["overview: two full periods, common word"] = "overview", {**half, "q": "the"}
     for name, selection in selections.items():
-        query = urlencode({"period": "30d", **selection})
-        requests |= {f"posts: {name}": f"posts?{query}", f"terms: {name}": f"terms?{query}"}
+        parameters = {"period": "30d", **selection}
+        for route in ("overview", "terms"):
+            requests[f"{route}: {name}"] = route, parameters
+        whole = name in ("everything", "source", "common word", "commonest short prefix")
+        for kind in lists if whole else ["posts"]:
+            requests[f"{kind}: {name}"] = "posts", parameters | lists[kind]
+        if whole:
+            requests[f"authors: {name}"] = "authors", parameters
     for name, brand in {"everything": "", "rare brand": rare}.items():
-        requests[f"review: {name}"] = f"review?period=30d&brand={brand}"
+        requests[f"review: {name}"] = "review", {"period": "30d", "brand": brand}
     return requests
 
 
-def _time(page, port, route):
+def _time(page, port, route, parameters, repeats=_REPEATS):
     """The first answer counts like the rest. The server's CPU time is steadier on a busy host."""
     cpu = sum(page.cpu_times()[:2])
     times = []
-    for _ in range(_REPEATS):
+    for _ in range(repeats):
+        # The store remembers recent searches as they were typed, so each is typed anew.
+        search = {"q": parameters["q"] + next(_BLANKS)} if "q" in parameters else {}
         started = time.perf_counter()
-        _ask(port, route)
+        _ask(port, f"{route}?{urlencode(parameters | search)}")
         times.append(1000 * (time.perf_counter() - started))
     return {
         "median_ms": round(statistics.median(times), 1),
         "worst_ms": round(max(times), 1),
-        "cpu_ms": round(1000 * (sum(page.cpu_times()[:2]) - cpu) / _REPEATS, 1),
+        "cpu_ms": round(1000 * (sum(page.cpu_times()[:2]) - cpu) / repeats, 1),
     }
 
 

@@ -196,12 +196,6 @@ class PostStore(ABC):
     ) -> list[AuthorTally]:
         """The authors with the most matches, or reach. Of equals, the latest to post is first."""
 
-    def brand_tallies(self, period: Period) -> dict[str, Tally]:
-        """One for each brand that the store knows, over the whole period."""
-        whole = Period(period.start, period.end, period.end - period.start)
-        found = self.breakdown(whole, PostQuery(), "brand")
-        return {name: found.get(name, [Tally()])[0] for name in self.summary().brands}
-
     def sources(self) -> dict[str, int]:
         """How many stored posts each source has."""
         return self._count_by("source", PostQuery(status="any"))

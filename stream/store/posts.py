@@ -16,9 +16,6 @@ from stream.store.handling import Handling, Note
 from stream.store.search import search_query
 from stream.watch.query import Field, Query
 
-TALLY_STEPS = (10, 60, 900, 3600, 86400, 30 * 86400)
-"""Lengths of time for which a store may keep running totals. Each divides the next."""
-
 DAY = 86400
 END_OF_TIME = 3315 * 30 * DAY  # In the year 2242.
 

@@ -58,7 +58,12 @@ class Oracle:
                 kind(update, str(self.chance.randrange(70)))
         return update
 
-    def verdicts(self):
+    def rejudge(self, post_id):
+        held = self.posts[post_id]
+        held.post = msgspec.structs.replace(held.post, **self._verdicts())
+        return held.post
+
+    def _verdicts(self):
         pick = self.chance.choice
         brands = self.chance.sample(BRANDS, pick([0, 1, 1, 2]))
         message = scored(0, label=pick(SIDES), brands={name: pick(SIDES) for name in brands})
@@ -185,7 +190,7 @@ class Oracle:
             "reposts": pick([None, 2]), "mode": mode, "created_at": iso(written),
         }  # fmt: skip
         post = msgspec.convert(scored(post_id, text, at=received, **fields), Scored)
-        post = msgspec.structs.replace(post, **self.verdicts())
+        post = msgspec.structs.replace(post, **self._verdicts())
         if post_id in self.deleted or any(each.id == post_id for each, _ in update.posts):
             update.posts += [(post, received)] * (post_id in self.deleted)
             return

@@ -13,6 +13,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from stream.store import STORES
+from stream.store.backlog import Outcome, Step
 from stream.store.handling import Actions, Handling, Mark, Mute
 from stream.store.interface import BadCursorError, StoreLoss, StoreUnavailableError
 from stream.store.posts import DAY, LabelRecord, Period, PostQuery, Tally, readable, text_digest
@@ -398,11 +399,20 @@ def test_a_store_agrees_with_plain_python_through_random_events(new_address, see
                     writer.apply(expected.random_update())
                     check_answers(reader, expected)
                     check_answers(reader, expected)
+            with store_at(address, "revise") as reviser:
+                rejudge_some(reviser.backlog(), expected)
             check_posts(reader, expected)
             with store_at(address, retention_days=oracle.RETENTION_DAYS) as writer:
                 writer.maintain()
             expected.expire()
         assert expected.totals and reader.summary().totals
+
+
+def rejudge_some(backlog, expected):
+    backlog.queue_all(Step.OUTDATED)
+    queued = backlog.peek(Step.OUTDATED, 15)
+    outcomes = [Outcome(expected.rejudge(each.post.id)) for each in queued]
+    backlog.finish(Step.OUTDATED, queued, outcomes)
 
 
 def check_posts(store, expected):

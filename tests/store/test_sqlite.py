@@ -3,6 +3,7 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -10,9 +11,12 @@ import pytest
 from ensemble.errors import InputError
 from stream.settings import load_settings
 from stream.store import open_store
+from stream.store.handling import Actions, Note
 from stream.store.interface import StoreUnavailableError
-from stream.store.sqlite import migrations, schema
-from tests.support.web import NOON, add, bytes_on_disk, delete, ids, label, scored, store_at
+from stream.store.posts import DAY, Period, PostQuery
+from stream.store.sqlite import blocks, migrations, schema
+from stream.store.sqlite.rows import forget_brand
+from tests.support.web import NOON, add, bytes_on_disk, delete, ids, iso, label, scored, store_at
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 TABLES = ("sqlite_master", "pragma_user_version", "offsets", "corrections")
@@ -33,11 +37,15 @@ def test_a_delete_leaves_no_trace_in_the_files(tmp_path):
         add(store, *(scored(number, f"ordinary post {number}") for number in range(300)))
         add(store, scored("private", "zqxjkvw " * 900, author="wvkjxqz"))
         add(store, scored("later"))
+        note = Note("n", "kim", datetime.now(UTC), "she lives at 9 Wjqzx Road")
+        add(store, actions=Actions(notes={("private", "n"): note}))
+        assert b"Wjqzx" in bytes_on_disk(path)
         assert b"qxjkvw" in bytes_on_disk(path)
         delete(store, "private")
         label(store, "private", "zqxjkvw " * 900)
         store.maintain()
         assert b"qxjkvw" not in bytes_on_disk(path)
+        assert b"Wjqzx" not in bytes_on_disk(path)
         assert b"vkjxqz" not in bytes_on_disk(path)
         assert len(ids(store, search="ordinary")) == 300
     assert rows(path, "SELECT * FROM corrections") == []
@@ -86,7 +94,7 @@ def test_there_is_one_writer_at_a_time(path):
         store_at(path, "rebuild")
 
 
-@pytest.mark.parametrize("version", range(1, len(migrations.MIGRATIONS)))
+@pytest.mark.parametrize("version", range(1, len(migrations.MIGRATIONS) + 1))
 def test_a_store_of_each_version_still_works(path, version):
     shutil.copy(FIXTURES / f"post-store-v{version}.sqlite", path)
     with store_at(path) as store:
@@ -94,6 +102,7 @@ def test_a_store_of_each_version_still_works(path, version):
         assert ids(store, search="delays 😡", brand="Acme", side="negative") == ["1"]
         assert ids(store, search="author:fictional_1 delays", brand="Acme") == ["1"]
         assert store.get("2").correction.brands[0].name == "Rivalco"
+        assert ids(store, brand="Rivalco", side=store.get("2").correction.brands[0].label) == ["2"]
         assert store.get("3").post.likes == (None if version == 1 else 12)
         assert store.offsets().items() >= {(("scored", 0), 4), (("deleted", 0), 1)}
         add(store, scored("deleted", at=NOON))
@@ -135,6 +144,59 @@ def test_the_texts_and_losses_in_a_store_of_version_2_keep_their_meaning(path):
         assert add(store, scored(3, "A café closes", at=NOON)) == []
         add(store, scored(3, "A café closes"))
         assert store.get("3").correction.label == "negative"
+
+
+def test_a_migrated_text_is_searched_and_labelled_in_its_readable_form(path):
+    shutil.copy(FIXTURES / "post-store-v2.sqlite", path)
+    escaped = "UPDATE posts SET message = json_set(message, '$.text', 'R&amp;D') WHERE id = '2'"
+    rows(path, escaped)
+    with store_at(path) as store:
+        assert (ids(store, search="R&D"), ids(store, search="amp")) == (["2"], [])
+        add(store, scored(2, "R&D"))
+        assert store.get("2").correction
+
+
+def test_what_a_store_of_version_3_adds_keeps_its_meaning(path):
+    shutil.copy(FIXTURES / "post-store-v3.sqlite", path)
+    with store_at(path) as store:
+
+        def earlier():
+            [tally] = store.tallies(Period(0, NOON - DAY, NOON), PostQuery(brand="Acme"))
+            return tally.positive
+
+        assert ids(store, status="assigned", assignee="kim", theme="delays") == ["1"]
+        assert [note.text for note in store.get("1").notes] == ["Rebooked"]
+        assert store.search(PostQuery(), 1, order="reach").posts[0].post.id == "3"
+        assert store.get("2").correction.by == "kim"
+        copy = scored("copy", f"RT @x: {store.get('1').post.text}", author="fictional_bot")
+        add(store, copy)
+        assert ids(store, status="muted", copies_of="1") == ["copy"]
+        assert earlier() == 1
+        again = {"mode": "replay", "created_at": iso(NOON - 9 * DAY)}
+        add(store, scored("expired", "Acme was fine", brands={"Acme": "positive"}, **again))
+        assert (earlier(), store.summary().totals) == (1, None)
+
+
+def test_a_brand_that_is_forgotten_just_as_a_post_names_it_still_counts(path):
+    with store_at(path) as store:
+        add(store, scored(1, at=NOON, brands={"Acme": "negative", "Rival": "positive"}))
+        with store._database.transaction() as sql:
+            forget_brand(sql, "Acme")
+        found = store.breakdown(Period(NOON, NOON + 1, 1), PostQuery(), "brand")
+    assert {name: tally[:3] for name, (tally,) in found.items()} == {
+        "Acme": (1, 0, 0),
+        "Rival": (0, 0, 1),
+    }
+
+
+def test_a_store_that_outgrows_the_memory_set_aside_answers_the_same(path, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_POSTS", 4)
+    monkeypatch.setattr(blocks, "_MOST_POSTS_KEPT", 10)
+    with store_at(path) as store:
+        add(store, *(scored(n, ("odd", "even")[n % 2 == 0], at=NOON + n) for n in range(50)))
+        for _ in range(2):
+            assert ids(store, search="odd") == [str(n) for n in range(49, 0, -2)]
+        assert sum(len(block.key) for block in store._blocks._kept.values()) == 10
 
 
 def test_each_broker_and_prefix_has_a_file_of_its_own(tmp_path, monkeypatch):

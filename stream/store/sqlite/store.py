@@ -118,8 +118,6 @@ class SqliteStore(PostStore):
             return {each for (each,) in matcher.sql.execute(find, listed(_labelled_keys(matcher)))}
 
     def tallies(self, period: Period, query: PostQuery) -> list[Tally]:
-        if not isinstance(query, PostQuery):
-            query = PostQuery(brand=query)
         with self._matching(replace(query, start=period.start, end=period.end)) as matcher:
             return sums.over_time(matcher, period)
 
