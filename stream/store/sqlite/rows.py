@@ -153,15 +153,6 @@ def restate(sql: sqlite3.Connection, keys: Iterable[int]) -> None:
         schema.next_revision(sql, "labels revision")
 
 
-def rejudge(sql: sqlite3.Connection, posts: Sequence[tuple[int, Scored]]) -> None:
-    """Give the posts at these keys other brands and verdicts. The rest must be as it is stored."""
-    sql.executemany(
-        "UPDATE posts SET message = ? WHERE key = ?",
-        ((msgspec.json.encode(post).decode(), key) for key, post in posts),
-    )
-    restate(sql, (key for key, _ in posts))
-
-
 def set_themes(sql: sqlite3.Connection, themes: Mapping[int, Sequence[str]]) -> None:
     """Replace the themes of the posts at these keys."""
     sql.executemany(
