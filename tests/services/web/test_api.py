@@ -18,12 +18,55 @@ def test_pages_of_posts_cover_each_once(site, search):
     assert (answer["total"], sorted(seen)) == (25, sorted(f"{brand}{n}" for n in range(25)))
 
 
+def test_posts_and_authors_are_filtered_ranked_and_folded(site):
+    def post(post_id, text, ago, **fields):
+        return scored(post_id, text, ago=ago, brands={"Ranked": "neutral"}, **fields)
+
+    publish(
+        site,
+        post("first", "Fish &amp; chips", 30, author="Ann", source="forum", lang="en"),
+        post("repost", "RT @Ann: Fish & chips", 20, author="bo", source="wire", followers=50),
+        post("other", "Guten Tag", 10, author="Ann", source="wire", lang="de", followers=9),
+    )
+
+    def ids(**filters):
+        return site.ids(brand="Ranked", **filters)
+
+    assert ids(author="@ann") == ["other", "first"]
+    assert ids(source="wire", lang="de") == ["other"]
+    assert ids(order="reach") == ["repost", "other", "first"]
+    assert ids(copies_of="first") == ["repost", "first"]
+    assert ids(assignee="me") == ids(theme="none") == ids(status="muted") == []
+    folded = site.get("posts", brand="Ranked", period="1h", fold=1)["posts"]
+    assert [(each["text"], each["copies"]) for each in folded] == [
+        ("Guten Tag", 1),
+        ("Fish & chips", 2),
+    ]
+    for order, expected in (("posts", ["Ann", "bo"]), ("reach", ["bo", "Ann"])):
+        authors = site.get("authors", brand="Ranked", period="1h", order=order)["authors"]
+        assert [each["author"] for each in authors] == expected
+    facets = site.get("facets")
+    assert {"forum", "wire"} <= set(facets["sources"]) and "de" in facets["languages"]
+
+    assert site.label(id="other", label="negative", origin="targeted").status == 200
+    site.command.wait_until(lambda: ids(label="negative") == ["other"])
+    assert ids(label="negative", labels="model") == []
+    (shown,) = site.get("posts", brand="Ranked", period="1h", label="negative")["posts"]
+    for subject in (shown, *shown["brands"]):
+        labels = (subject["label"], subject["counted_label"], subject["corrected"])
+        assert labels == ("neutral", "negative", True)
+
+
 @pytest.mark.parametrize(
     ("path", "status", "says"),
     [
         ("overview?period=year", 400, "period must be one of"),
         ("overview?from=2030-01-02&to=2030-01-01", 400, "the earlier"),
         ("posts?from=2030-01-02", 400, "ISO 8601"),
+        ("posts?status=done", 400, "status must be one of open"),
+        ("posts?labels=mine", 400, "labels must be one of"),
+        ("posts?order=loudest", 400, "order must be one of"),
+        pytest.param(f"authors?author={'x' * 501}", 400, "500 characters", id="long author"),
         ("posts?limit=0", 400, "from 1 to 500"),
         (f"posts?before={'9' * 19}", 400, "before must be"),
         ("posts.csv?label=angry", 400, "label must be one of"),

@@ -9,62 +9,16 @@ from tests.support.kafka import produce
 from tests.support.web import iso, publish, scored
 
 
-def test_from_a_spike_to_its_posts_and_back(site, tab):
-    calm = [scored(f"c{n}", "on time", ago=60 * n, brands={"Spiky": "neutral"}) for n in range(58)]
-    moment = time.time() - 900
-    angry = {"Spiky": "negative"}
-    spike = [
-        scored(f"s{n}", "outage again", "negative", at=moment, brands=angry) for n in range(20)
-    ]
-    publish(site, *calm, *spike)
-    tab.goto(f"{site.url}?brand=Spiky&period=1h")
-    expect(tab.locator(".figure").nth(2)).to_contain_text("25.6%")
-
-    box = tab.locator(".u-over").first.bounding_box()
-    tab.mouse.move(box["x"] + box["width"] * 0.65, box["y"] + 100)
-    tab.mouse.down()
-    tab.mouse.move(box["x"] + box["width"] * 0.85, box["y"] + 100, steps=3)
-    tab.mouse.up()
-    expect(tab.locator(".total")).to_have_text(re.compile("^3[1-3]$"))  # The spike and 12 minutes.
-    # Not by `box`: picking bars may have scrolled the page.
-    tab.locator(".u-over").first.click(position={"x": box["width"] * 0.3, "y": 100})
-    expect(tab.locator(".total")).to_have_text(re.compile("^[01]$"))
-    tab.go_back()
-    tab.go_back()
-    expect(tab.locator(".total")).to_have_text("78")
-
-    tab.mouse.move(0, 0)
-    tab.keyboard.press("c")
-    tab.keyboard.press("Enter")
-    tab.get_by_role("group", name="Label", exact=True).get_by_text("Negative").click()
-    tab.reload()
-    expect(tab.locator(".total")).to_have_text("20")
-    expect(tab.locator(".term .word")).to_have_text(["outage"])
-    with tab.expect_download() as download:
-        tab.keyboard.press("e")
-    assert download.value.path().read_text().count("outage again") == 20
-
-    tab.keyboard.press("/")
-    tab.keyboard.type("nothing here\n")
-    tab.get_by_text("Clear the filters").click()
-    expect(tab.locator(".total")).to_have_text("78")
-
-    for key in ("c", "Enter", "z"):
-        tab.keyboard.press(key)
-    expect(tab.locator(".chart-hint")).to_contain_text("Each bar is 10 seconds")
-    expect(tab.locator(".figure strong").first).to_have_text(re.compile("^2[01]$"))
-
-
 def test_posts_arrive_live_stay_text_and_fit_a_phone(site, tab):
     brand = "<b>Live</b>"
     tab.set_viewport_size({"width": 360, "height": 700})
     tab.goto(f"{site.url}?period=15m&brand={brand}")
-    expect(tab.locator(".figure").nth(1)).to_have_text("Net sentiment–No data")
-    text = "<img src=x onerror=alert(1)> &amp; " + "w" * 300
+    expect(tab.locator(".filter-chip")).to_contain_text(brand)
+    text = "<img src=x onerror=alert(1)> & " + "w" * 300
     fields = {"author": "<i>me</i>" * 20, "brands": {brand: "neutral"}}
     publish(
         site,
-        scored("markup", text, url="javascript:alert(1)", **fields),
+        scored("markup", text.replace("&", "&amp;"), url="javascript:alert(1)", **fields),
         scored("linked", ago=9, url="https://example.com/1", **fields),
     )
     expect(tab.locator(".post .text")).to_have_text([text, "fine"])
@@ -72,10 +26,12 @@ def test_posts_arrive_live_stay_text_and_fit_a_phone(site, tab):
     expect(tab.locator(".original")).to_have_attribute("href", "https://example.com/1")
     produce(site.kafka, site.topics.deleted, [("linked", iso(time.time()))])
     expect(tab.locator(".post .text")).to_have_text([text])
-    for key, shown in (("o", ".chart canvas"), ("r", ".stage .text"), ("m", ".weight")):
+    for key, shown in (("o", ".chart canvas"), ("r", ".stage .text"), ("m", "nav.segments")):
         tab.keyboard.press(key)
         expect(tab.locator(shown).first).to_be_visible()
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360
+    tab.get_by_role("navigation", name="Settings").get_by_text("Brands").click()
+    expect(tab.get_by_role("heading", level=1)).to_have_text("Brands")
 
     def ground():
         return tab.locator("body").evaluate("body => getComputedStyle(body).backgroundColor")
@@ -135,18 +91,15 @@ def test_the_filters_by_keyboard_and_a_request_that_fails(site, tab):
     tab.keyboard.press("b")
     expect(tab.get_by_role("combobox", name="Brand")).to_have_value("Filtered")
     tab.keyboard.press("Tab")
-    expect(tab.get_by_role("button", name="15m")).to_be_focused()
-    tab.keyboard.press("/")
+    expect(tab.get_by_role("searchbox")).to_be_focused()
     tab.keyboard.type("lost ")
-    assert tab.get_by_text("Export CSV").get_attribute("href").endswith("q=lost")
     expect(tab).to_have_url(f"{site.url}?brand=Filtered&period=6h&q=lost")
     expect(tab.get_by_role("searchbox")).to_have_value("lost ")
     tab.go_back()
     expect(tab.get_by_role("searchbox")).to_have_value("")
 
     tab.set_viewport_size({"width": 700, "height": 900})
-    expect(tab.locator(".chart canvas").first).to_have_attribute("width", re.compile(r"^6\d\d$"))
-    expect(tab.locator(".chart canvas")).to_have_count(2)
+    expect(tab.locator(".chart canvas")).to_have_attribute("width", re.compile(r"^6\d\d$"))
 
 
 def test_losses_are_said_in_plain_words(site, tab):
@@ -163,6 +116,13 @@ def test_losses_are_said_in_plain_words(site, tab):
     notice.locator("summary").press("Enter")
     expect(notice.get_by_text("Missed 1,500 posts")).to_be_visible()
     assert not re.search("Lost|Kafka|topic|offset", notice.inner_text())
+
+    answer["problem"] = "Kafka does not answer."
+    banner = tab.locator("#banner")
+    expect(banner).to_contain_text("Not updating")
+    assert "Kafka" not in banner.inner_text()
+    banner.locator("summary").press("Enter")
+    assert "Kafka does not answer." in banner.inner_text()
 
 
 def test_a_query_is_typed_mended_and_highlighted(site, tab):

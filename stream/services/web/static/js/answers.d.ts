@@ -21,7 +21,7 @@ export interface Status {
 /** How many records of a topic were lost for one reason, and when that last happened. */
 export interface Loss {
   reason: string;
-  topic: "scored" | "labeled" | "deleted";
+  topic: "scored" | "labeled" | "deleted" | "actions";
   count: number;
   at: string;
 }

@@ -5,7 +5,7 @@ import { html } from "../preact.js";
 
 /** @import { Loss } from "../answers.js" */
 
-const NOUNS = { scored: "post", labeled: "label", deleted: "deletion" };
+const NOUNS = { scored: "post", labeled: "label", deleted: "deletion", actions: "team action" };
 
 /** @type {Record<string, (what: string, loss: Loss) => string>} */
 const SENTENCES = {
