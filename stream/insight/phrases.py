@@ -34,7 +34,7 @@ _CHATTER = """
     actually apparently asked basically bit btw came come coming day days dear dm fyi gave get gets
     getting give given go goes going gone gonna got guess guy guys hello hey hi hope honestly keep
     kind know let let's like literally lol look looking looks lot made make makes making maybe mean
-    need needed needs oh ok okay omg people please pls plz pretty probably put quite rather really
+    need needed needs new oh ok okay omg people please pls plz pretty probably put quite rather really
     right rt said say saying says see seems seriously sure take takes taking tell tho thing things
     think thought time times today told tomorrow tonight took totally tried try trying ur use used
     using want wanted wants way week well went wow y'all yeah yes yesterday

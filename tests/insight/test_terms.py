@@ -40,8 +40,8 @@ def test_a_text_counts_once_however_often_it_is_copied(store):
 def test_complaints_are_named_by_phrases_whose_searches_find_them(store):
     write(store, 40, "a smooth flight", "positive")
     write(store, 30, "flight: still on hold", "negative")
-    write(store, 10, "flight: they lost my bag", "negative")
-    write(store, 10, "flight: lost bags", "negative")
+    write(store, 8, "flight: they lost my bag", "negative")
+    write(store, 12, "flight: lost bags", "negative")
     found = standing_out(store, PostQuery(side="negative"), Brands([]))
     assert found.compared_with == "others"
     assert [(each.search, each.share) for each in found.terms] == [

@@ -40,8 +40,8 @@ def test_the_first_screen_says_who_since_when_and_why(site, tab, start):
     tab.goto(tale(site, start))
     expect(tab.locator(".answer")).to_contain_text("Sinking is doing worst")
     turn = datetime.fromtimestamp(start + 3 * HOUR, UTC)
-    expect(tab.locator(".account")).to_contain_text(f"{turn:%H:%M} UTC, and has not recovered")
-    expect(tab.locator(".account")).to_contain_text("“lost luggage”")
+    expect(tab.locator(".story")).to_contain_text(f"{turn:%H:%M} UTC, and has not recovered")
+    expect(tab.locator(".story")).to_contain_text("“lost luggage”")
     expect(tab.locator(".carried .text").first).to_have_text("lost luggage. 119")
     expect(tab.locator(".line-name")).to_have_text(["Sunny", "Sinking"])
     rows = tab.locator(".league tbody tr")
@@ -167,3 +167,31 @@ def test_copies_fold_corrections_move_and_muted_authors_leave(site, tab):
     tab.get_by_role("button", name="Apply").click()
     expect(tab.locator(".total")).to_have_text("3")
     assert site.send("DELETE", "/api/mutes?author=foldbot", headers=JSON).status < 300
+
+
+def test_a_surge_among_many_brands_and_an_earlier_model_are_marked(site, tab, start):
+    def crowd(route):
+        answer = route.fetch().json()
+        times, model = answer["series"]["from"], answer["brands"][0]
+        steady = {"shifts": [], "series": [0.5] * len(times), "volumes": [10] * len(times)}
+        content = model["current"] | {"net_sentiment": 0.5, "net_interval": None}
+        brands = [model | steady | {"name": f"B{n}", "current": content} for n in range(200)]
+        brands[-1] |= {
+            "current": content | {"net_sentiment": -0.5},
+            "series": [-0.6] * len(times),
+            "volumes": [10] * (len(times) - 4) + [80, 70, 10, 10],
+            "comparable_since": {"time": times[6], "reason": "model", "lasting": False},
+        }
+        route.fulfill(json=answer | {"brands": brands, "totals_before": times[3]})
+
+    tab.route("**/api/overview?*", crowd)
+    tab.goto(tale(site, start))
+    expect(tab.locator(".answer")).to_contain_text("B199 is doing worst")
+    expect(tab.locator(".story")).to_contain_text("8 times its usual peak")
+    marks = ["Daily totals only", "Judged by an earlier model", "B199 surged"]
+    expect(tab.locator(".stretch")).to_have_text(marks)
+    expect(tab.locator(".line-name")).to_have_count(6)
+    expect(tab.locator(".line-name.stressed")).to_have_text("B199")
+    tab.get_by_role("button", name="Show all 200 brands").click()
+    expect(tab.locator(".league tbody tr")).to_have_count(200)
+    tab.unroute_all(behavior="ignoreErrors")

@@ -85,10 +85,9 @@ export function BrandTable({ overview: { brands, period }, styles, onHover }) {
   const { address, go } = useAddress();
   const own = useHeartbeat().status?.own_brands ?? [];
   const [showsAll, setShowsAll] = useState(false);
-  const isComparable = brands.some(({ previous }) => previous.posts);
-  const columns = columnsFor(styles, period).filter(
-    ({ sort }) => isComparable || sort !== "change",
-  );
+  const hasValues = (/** @type {Sorting} */ { sort, value }) =>
+    !["change", "shift"].includes(sort) || brands.some((row) => value(row) !== null);
+  const columns = columnsFor(styles, period).filter(hasValues);
   const asked = columns.find(({ sort }) => sort === address.sort.replace("-", ""));
   const sorted = asked ?? /** @type {(typeof columns)[0]} */ (columns[1]);
   const descending = Boolean(asked) && address.sort.startsWith("-");

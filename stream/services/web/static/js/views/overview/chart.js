@@ -86,12 +86,13 @@ export function ChartCard({ overview, story, styles, hovered }) {
 /** @type {(scene: Scene, overview: Overview, styles: Styles) => string} */
 function hint(scene, { brands }, styles) {
   const { from, to } = spanOf(scene, Math.min(1, scene.edges.length - 2));
-  const step = `Each ${scene.stacked ? "bar" : "point"} is ${duration(seconds(to) - seconds(from))}.`;
+  const step = `Each ${scene.stacked ? "bar" : "point"} is ${duration(seconds(to) - seconds(from))}`;
   const some =
     !scene.stacked && brands.length > styles.size
-      ? ` ${styles.size} of ${brands.length} brands are drawn: choose another in the table.`
+      ? ` ${styles.size} of ${brands.length} brands are drawn.`
       : "";
-  return `${step} Pick or drag to look at a time.${some}`;
+  const smoothed = scene.signed ? ", smoothed where posts are few" : "";
+  return `${step}${smoothed}. Pick or drag to look at a time.${some}`;
 }
 
 /**

@@ -6,7 +6,7 @@ import { count, listed, moment, ordinal, percent, plural, points } from "../../f
 import { useAddress } from "../../hooks/address.js";
 import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { html } from "../../preact.js";
-import { FEWEST_TO_RANK, isClose, lastSince } from "./story.js";
+import { FEWEST_TO_RANK, lastSince } from "./story.js";
 
 /** @import { Term } from "../../answers.js" */
 /** @import { Measure, Overview } from "../../types/figures.js" */
@@ -20,39 +20,47 @@ export function Headline({ overview, story, terms }) {
   const own = useHeartbeat().status?.own_brands ?? [];
   const { subject, ranked, trouble } = story;
   const { posts } = (subject ?? overview).current;
-  const steady = posts >= FEWEST_TO_CALL_STEADY && withoutFall(overview, story);
+  const it = subject && story.worst.length > 1 ? subject.name : "It";
+  const steady =
+    posts >= FEWEST_TO_CALL_STEADY
+      ? `${it} ${withoutFall(overview, story)}`
+      : posts >= FEWEST_TO_RANK && "There are too few posts to say since when.";
   const named = terms.slice(0, 3).map(({ term }) => `“${term}”`);
   const yours = ranked.find(({ name }) => !brand && name !== subject?.name && own.includes(name));
   const sentences = [
-    trouble ? since(trouble) : steady,
+    trouble ? `${it} ${since(trouble)}` : steady,
     named.length > 0 &&
-      `Negative posts ${trouble?.to ? "then spoke" : "speak"} of ${listed(named)}.`,
+      `${subject ? "Its negative" : "Negative"} posts ${trouble?.to ? "then spoke" : "speak"} of ${listed(named)}.`,
     yours && `${yours.name}, yours, ${standing(ranked.indexOf(yours), ranked.length)}.`,
   ];
   return html`
     <div class="headline">
       <p class="answer">${who(overview, story, brand)}</p>
-      <p class="account">${sentences.filter(Boolean).join(" ")}</p>
+      <p class="story">${sentences.filter(Boolean).join(" ")}</p>
     </div>
   `;
 }
 
 /** @type {(overview: Overview, story: Story, brand: string) => unknown} */
-function who(overview, { subject, ranked }, brand) {
+function who(overview, { subject, ranked, worst }, brand) {
   const { posts, net_sentiment } = (subject ?? overview).current;
   const net = points(net_sentiment);
   if (!posts) return brand ? `No posts about ${brand} here.` : "No posts here.";
   if (posts < FEWEST_TO_RANK) return `Only ${plural(posts, "post")} here: too few to judge by.`;
   if (!subject) return `Net sentiment is ${net} across ${plural(posts, "post")}.`;
-  const name = html`<bdi class="subject-name">${subject.name}</bdi>`;
+  const name = html`<bdi>${subject.name}</bdi>`;
   if (ranked.length < 2) return html`${name} has a net sentiment of ${net}.`;
-  const [worst, next] = ranked;
-  if (subject !== worst) {
+  if (!worst.includes(subject)) {
     const place = standing(ranked.indexOf(subject), ranked.length);
     return html`${name} ${place}, with a net sentiment of ${net}.`;
   }
-  const close = next && isClose(subject, next) ? `, and ${next.name} is close` : "";
-  return html`${name} is doing worst, at ${net} net sentiment${close}.`;
+  const [other, ...more] = worst.filter((each) => each !== subject);
+  if (!other) return html`${name} is doing worst, with a net sentiment of ${net}.`;
+  if (more.length) {
+    return html`${name} (${net}) is among the worst ${count(worst.length)}, too close to rank.`;
+  }
+  const second = html`<bdi>${other.name}</bdi> (${points(other.current.net_sentiment)})`;
+  return html`${name} (${net}) and ${second} are doing worst, too close to rank.`;
 }
 
 /** @type {(fromWorst: number, brands: number) => string} */
@@ -64,24 +72,23 @@ function standing(fromWorst, brands) {
 /** @param {Trouble} trouble */
 function since({ from, to, fall, recovery, surge = 0 }) {
   if (!fall) {
-    const end = to ? `, until ${moment(to)}` : "";
-    return `Posts surged from ${moment(from)}${end}, to ${Math.round(surge)} times the usual peak.`;
+    return `drew ${Math.round(surge)} times its usual peak of posts starting ${moment(from)}.`;
   }
-  const after = to ? `and has been at ${points(recovery)} lately` : "and has not recovered";
-  return `It fell from ${points(fall.before)} to ${points(fall.after)} starting ${moment(from)}, ${after}.`;
+  const after = to ? `and is back at ${points(recovery)}` : "and has not recovered";
+  return `fell from ${points(fall.before)} to ${points(fall.after)} starting ${moment(from)}, ${after}.`;
 }
 
 /** @type {(overview: Overview, story: Story) => string} */
 function withoutFall(overview, { subject, ranked }) {
   const rise = (subject ?? overview).shifts.at(-1);
   if (rise) {
-    return `It rose from ${points(rise.before)} to ${points(rise.after)} starting ${moment(rise.at)}.`;
+    return `rose from ${points(rise.before)} to ${points(rise.after)} starting ${moment(rise.at)}.`;
   }
   const last = subject && subject === ranked[0] && lastSince(subject, ranked);
   const time = typeof last === "number" && overview.series.from[last];
   return time
-    ? `It has mostly been last since ${moment(time)}, with no sudden fall.`
-    : "It has had no sudden rise or fall.";
+    ? `has mostly been last since ${moment(time)}, with no sudden fall.`
+    : "has had no sudden rise or fall.";
 }
 
 /** @param {{overview: Overview}} props */

@@ -4,7 +4,9 @@
 /**
  * @typedef {object} Story
  * @property {BrandFigures[]} ranked Brands with enough posts to rank, the worst first.
- * @property {BrandFigures | undefined} subject The chosen brand, or else the worst.
+ * @property {BrandFigures[]} worst The lowest, and those too close to it to tell apart.
+ * @property {BrandFigures | undefined} subject The chosen brand, or else one of the worst: one in
+ *   trouble, if there is one.
  * @property {Trouble | null} trouble
  *
  * @typedef {object} Trouble The stretch in which the subject did worst.
@@ -26,11 +28,15 @@ export function storyOf(overview, brand) {
   const ranked = overview.brands
     .filter(({ current }) => current.posts >= FEWEST_TO_RANK)
     .toSorted((one, other) => net(one) - net(other));
-  const subject = brand ? overview.brands.find(({ name }) => name === brand) : ranked[0];
-  const trouble = subject
-    ? (fallIn(subject.shifts) ?? surgeIn(subject.volumes, overview.series.from))
-    : fallIn(overview.shifts);
-  return { ranked, subject, trouble };
+  const [lowest] = ranked;
+  const worst = ranked.filter((each) => lowest && isClose(lowest, each));
+  const fall = (/** @type {BrandFigures} */ each) => fallIn(each.shifts);
+  const surge = (/** @type {BrandFigures} */ each) => surgeIn(each, overview.series.from);
+  const subject = brand
+    ? overview.brands.find(({ name }) => name === brand)
+    : (worst.find(fall) ?? worst.find(surge) ?? lowest);
+  const trouble = subject ? (fall(subject) ?? surge(subject)) : fallIn(overview.shifts);
+  return { ranked, worst, subject, trouble };
 }
 
 /**
@@ -56,9 +62,9 @@ function fallIn(shifts) {
 /**
  * The steps around the busiest one, if it dwarfs a busy step before them. Against the average
  * step, every morning would be a surge.
- * @type {(volumes: number[], times: string[]) => Trouble | null}
+ * @type {(brand: BrandFigures, times: string[]) => Trouble | null}
  */
-function surgeIn(volumes, times) {
+function surgeIn({ volumes, series, current }, times) {
   const most = Math.max(...volumes);
   const peak = volumes.indexOf(most);
   const isCalm = (/** @type {number} */ posts) => posts < most / LEAST_SURGE;
@@ -70,7 +76,9 @@ function surgeIn(volumes, times) {
   const calmAgain = volumes.findIndex((posts, step) => step > peak && isCalm(posts));
   const end = calmAgain < 0 ? volumes.length : calmAgain;
   if (!usual || most < FEWEST_IN_SURGE || most < LEAST_SURGE * usual) return null;
-  if (!hasLongerLead(end - first)) return null;
+  // A joke that goes round is a surge too, and is no trouble.
+  const isSour = (series[peak] ?? 0) <= (current.net_sentiment ?? 0);
+  if (!isSour || !hasLongerLead(end - first)) return null;
   // The last step is still filling, so it cannot show that the surge is over.
   const to = end < volumes.length - 1 ? times[end] : null;
   return { from: times[first] ?? "", to: to ?? null, surge: most / usual };
@@ -80,7 +88,7 @@ function surgeIn(volumes, times) {
  * Whether two brands are too close to tell apart.
  * @type {(one: BrandFigures, other: BrandFigures) => boolean}
  */
-export function isClose({ current: one }, { current: other }) {
+function isClose({ current: one }, { current: other }) {
   const margin = (/** @type {Figures} */ { net_interval, net_margin }) =>
     net_interval ? (net_interval[1] - net_interval[0]) / 2 : (net_margin ?? 0);
   const gap = Math.abs((one.net_sentiment ?? 0) - (other.net_sentiment ?? 0));
