@@ -1,7 +1,7 @@
 """The words and short phrases of a post that could say what it is about."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
 
 Stems = tuple[str, ...]
 """A phrase with its endings cut, so that "lost bags" and "lost bag" are one."""
@@ -34,10 +34,10 @@ _CHATTER = """
     actually apparently asked basically bit btw came come coming day days dear dm fyi gave get gets
     getting give given go goes going gone gonna got guess guy guys hello hey hi hope honestly keep
     kind know let let's like literally lol look looking looks lot made make makes making maybe mean
-    need needed needs new oh ok okay omg people please pls plz pretty probably put quite rather really
-    right rt said say saying says see seems seriously sure take takes taking tell tho thing things
-    think thought time times today told tomorrow tonight took totally tried try trying ur use used
-    using want wanted wants way week well went wow y'all yeah yes yesterday
+    need needed needs new oh ok okay omg people please pls plz pretty probably put quite rather
+    really right rt said say saying says see seems seriously sure take takes taking tell tho thing
+    things think thought time times today told tomorrow tonight took totally tried try trying ur use
+    used using want wanted wants way week well went wow y'all yeah yes yesterday
 """
 # These repeat the label, and say nothing of the reason.
 _VERDICTS = """
@@ -62,7 +62,19 @@ def phrases(text: str) -> dict[Stems, str]:
     {('refund',): 'no refunds'}
     """
     words = _TOKEN.findall(text.lower().replace("’", "'"))
-    return {stems(phrase): " ".join(phrase) for phrase in _candidates(words)}
+    cut = list(map(_stem, words))
+    found: dict[Stems, str] = {}
+    for start in (place for place, stem in enumerate(cut) if stem):
+        first = start - 1 if start and words[start - 1] in _LEADING else start
+        key: Stems = ()
+        for end in range(start, min(start + _LONGEST, len(words))):
+            if stem := cut[end]:
+                key += (stem,)
+                if not _DURATIONS.issuperset(words[start : end + 1]):
+                    found[key] = " ".join(words[first : end + 1])
+            elif words[end] not in _JOINING:
+                break
+    return found
 
 
 def telling(words: list[str]) -> list[str]:
@@ -71,27 +83,17 @@ def telling(words: list[str]) -> list[str]:
 
 
 def stems(words: list[str]) -> Stems:
-    """Joining words are left out, so "lost my bag" is "lost bag" too.
+    """Empty words are left out, so "lost my bag" is "lost bag" too.
 
     >>> stems(["cancelled", "the", "flights"]) == stems(["cancel", "flight"])
     True
     """
-    cut = (_ENDING.sub("", word.lstrip("#")) for word in telling(words))
-    return tuple(_DOUBLED.sub(r"\1", word) for word in cut)
+    return tuple(filter(None, map(_stem, words)))
 
 
-def _candidates(words: list[str]) -> Iterator[list[str]]:
-    for start, first in enumerate(words):
-        if not _says_something(first):
-            continue
-        lead = [word for word in words[max(start - 1, 0) : start] if word in _LEADING]
-        for end, last in enumerate(words[start : start + _LONGEST], start + 1):
-            if _says_something(last):
-                if not _DURATIONS.issuperset(words[start:end]):
-                    yield [*lead, *words[start:end]]
-            elif last not in _JOINING:
-                break
-
-
-def _says_something(word: str) -> bool:
-    return bool(word) and word not in _EMPTY and not (len(word) == 1 and word.isascii())
+@lru_cache(maxsize=20_000)
+def _stem(word: str) -> str:
+    """Nothing for a word that says nothing."""
+    if word in _EMPTY or (len(word) == 1 and word.isascii()):
+        return ""
+    return _DOUBLED.sub(r"\1", _ENDING.sub("", word.lstrip("#")))

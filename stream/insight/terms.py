@@ -11,11 +11,10 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from ensemble.text.escapes import unescaped
 from stream.inputs.query_fields import fields_of
 from stream.insight.phrases import Stems, phrases, stems, telling
 from stream.store.interface import PostStore
-from stream.store.posts import SIDES, PostQuery, StoredPost
+from stream.store.posts import SIDES, PostQuery, StoredPost, readable
 from stream.watch.brands import Brands
 from stream.watch.query import wanted_terms
 
@@ -83,11 +82,10 @@ class _Usage:
         mentions = brands.find([post.text for post in posts], map(fields_of, posts))
         self.size = len(posts)
         self.posts: dict[Stems, set[int]] = defaultdict(set)
-        self.spellings: dict[Stems, Counter[str]] = defaultdict(Counter)
-        for number, text in enumerate(mentions.masked()):
-            for key, spelling in phrases(unescaped(text)).items():
+        self.phrases = [phrases(readable(text)) for text in mentions.masked()]
+        for number, keys in enumerate(self.phrases):
+            for key in keys:
                 self.posts[key].add(number)
-                self.spellings[key][spelling] += 1
 
     def count(self, key: Stems) -> int:
         return len(self.posts.get(key, ()))
@@ -96,7 +94,8 @@ class _Usage:
         return self.count(key) / max(self.size, 1)
 
     def term(self, key: Stems, usual: "_Usage") -> Term:
-        ((text, uses),) = self.spellings[key].most_common(1)
+        spellings = Counter(self.phrases[number][key] for number in self.posts[key])
+        ((text, uses),) = spellings.most_common(1)
         search = " ".join(telling(text.split()))
         if " " in text and uses >= _SET_PHRASE * self.count(key):
             search = f'"{text}"'
