@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from ensemble.encoder.reuse import reusing_vectors
-from ensemble.errors import InputError
 from stream.inputs.languages import first_accepted
 from stream.inputs.payloads import SKIP_REASONS, RejectedRecord, parse_plain, parse_record
 from stream.inputs.query_fields import fields_of
