@@ -4,6 +4,8 @@ Reposts come in bursts, so posts are not independent. Each test therefore takes 
 variances: that of independent posts, and that which the steps actually show.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 Z_95 = 1.96
@@ -48,28 +50,32 @@ def count_variance(posts: np.ndarray) -> np.ndarray:
 def find_shifts(posts: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> list[list[int]]:
     """For each brand, the steps at which its mean moved to a new level, in order.
 
-    Every run of steps is compared with all that follow it. The clearest difference is a shift, and
-    the search goes on before it and after it.
+    Every run of steps is compared with all that follow it, and with all around it, which finds a
+    dip that recovered. The clearest difference marks a shift, or two, and the search goes on in
+    each of the stretches that they leave.
     """
     found: list[list[int]] = [[] for _ in posts]
+    starts, turns = np.triu_indices(posts.shape[1], _FEWEST_STEPS)
     steps = np.arange(posts.shape[1])
-    _, turns = np.triu_indices(len(steps), _FEWEST_STEPS)
-    brands, searched = np.arange(len(posts)), np.ones(posts.shape, bool)
-    while len(brands) and len(turns):
+    stretches = [(brand, 0, len(steps)) for brand in range(len(posts))] if len(turns) else []
+    while stretches:
+        brands, firsts, ends = np.array(stretches).T
+        searched = (firsts[:, None] <= steps) & (steps < ends[:, None])
         clarity = _clarity(posts[brands], sums[brands], squares[brands], searched)
-        clear = clarity.max(axis=1) >= _CLEAR_SHIFT
-        brands, searched, best = brands[clear], searched[clear], turns[clarity[clear].argmax(1)]
-        for brand, turn in zip(brands.tolist(), best.tolist(), strict=True):
-            found[brand].append(turn)
-        earlier = steps < best[:, None]
-        brands, searched = np.tile(brands, 2), np.vstack([searched & earlier, searched & ~earlier])
+        waiting, stretches = stretches, []
+        for row in np.flatnonzero(clarity.max(axis=(1, 2)) >= _CLEAR_SHIFT):
+            is_inner, pair = divmod(int(clarity[row].argmax()), len(turns))
+            edges = [int(starts[pair]), int(turns[pair])] if is_inner else [int(turns[pair])]
+            brand, first, end = waiting[row]
+            found[brand] += edges
+            stretches += [(brand, *each) for each in pairwise([first, *edges, end])]
     return [sorted(each) for each in found]
 
 
 def _clarity(
     posts: np.ndarray, sums: np.ndarray, squares: np.ndarray, searched: np.ndarray
 ) -> np.ndarray:
-    """(brands, pairs): how many standard errors part the steps before a turn from those after."""
+    """(brands, 2, runs): the standard errors between a run and the steps after it, or around it."""
     has_posts, means = posts > 0, sums / np.maximum(posts, 1)
     spread = post_variance(*(each.sum(axis=1) for each in (posts, sums, squares)))
     # Far more posts than in the brand's usual step may all be copies, so they weigh no more.
@@ -90,11 +96,15 @@ def _clarity(
         variance = np.maximum(np.maximum(own, roughness), independent / weight) / weight
         return mean, np.where(steps < _FEWEST_STEPS, np.inf, variance)
 
-    before, variance_before = level(running[..., turns] - running[..., starts])
+    run = running[..., turns] - running[..., starts]
+    mean, variance = level(run)
     after, variance_after = (each[:, turns] for each in level(running[..., -1:] - running))
-    size = np.abs(after - before)
-    counts = has_posts[:, turns] & (size >= _SMALLEST_SHIFT)
-    return counts * size / np.sqrt(variance_before + variance_after)
+    around, variance_around = level(running[..., -1:] - run)
+    is_inner = has_posts[:, starts] & (running[0][:, starts] >= _FEWEST_STEPS)
+    variance_around[~is_inner | np.isinf(variance_after)] = np.inf
+    sizes = np.abs(np.stack([after, around], axis=1) - mean[:, None])
+    errors = np.sqrt(np.stack([variance_after, variance_around], axis=1) + variance[:, None])
+    return (has_posts[:, None, turns] & (sizes >= _SMALLEST_SHIFT)) * sizes / errors
 
 
 def _roughness(means: np.ndarray, weights: np.ndarray) -> np.ndarray:

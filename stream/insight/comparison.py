@@ -28,6 +28,8 @@ from stream.insight.readings import Readings
 _BANDWIDTHS = (0.1, 0.5, 0.75, 1, 1.5, 2, 3, 5)
 _ENOUGH_FOR_A_POINT = 120
 _OF_SENTIMENT = ("net_sentiment", "negative_share")
+# For each measure, how much of the period before may lie before the store's first post.
+_MOST_MISSING = {"posts": 0.1, "net_sentiment": 0.9, "negative_share": 0.9, "share_of_voice": 0.9}
 
 
 class Shift(NamedTuple):
@@ -50,8 +52,10 @@ class Comparison(NamedTuple):
     volumes: list[int]
 
 
-def compare(readings: Readings, breaks: Sequence[Break | None]) -> list[Comparison]:
-    """One for each row of the readings, given its latest break."""
+def compare(
+    readings: Readings, breaks: Sequence[Break | None], first_post: int
+) -> list[Comparison]:
+    """One for each row of the readings, given its latest break and when the store begins."""
     periods = readings.placed.grid.periods
     starts = np.array(step_starts(periods[CURRENT]))
     by_model = readings.cells.by_model[:, :ELSEWHERE]
@@ -62,19 +66,30 @@ def compare(readings: Readings, breaks: Sequence[Break | None]) -> list[Comparis
         del changes["share_of_voice"]
     else:
         _share_voice(totals)
+    before = periods[PREVIOUS]
+    missing = (first_post - before.start) / (before.end - before.start)
+    changes = {each: signs for each, signs in changes.items() if missing < _MOST_MISSING[each]}
 
     comparable = starts >= np.array([[each.time if each else 0] for each in breaks])
     since = by_model[:, CURRENT, : len(starts)] * comparable[..., None]
     turns = find_shifts(posts_in(since), since[..., NET], since[..., SQUARES])
     lines, volumes = _lines(posts, nets), posts.round().astype(int).tolist()
     comparisons = []
-    for row, ((now, before), broken) in enumerate(zip(totals, breaks, strict=True)):
-        in_the_way = broken if broken and broken.time > periods[PREVIOUS].start else None
+    for row, (figures, broken) in enumerate(zip(totals, breaks, strict=True)):
+        in_the_way = broken if broken and broken.time > before.start else None
         directions = {measure: signs[row] for measure, signs in changes.items()}
-        chance = _within_chance(now, before, directions, in_the_way)
+        chance = _within_chance(figures[CURRENT], figures[PREVIOUS], directions, in_the_way)
         shifts = _shifts(turns[row], starts, since[row], nets[row] * comparable[row])
         comparisons.append(
-            Comparison(now, before, chance, shifts, broken, lines[row], volumes[row])
+            Comparison(
+                figures[CURRENT],
+                figures[PREVIOUS],
+                chance,
+                shifts,
+                broken,
+                lines[row],
+                volumes[row],
+            )
         )
     return comparisons
 
@@ -111,7 +126,7 @@ def _clear_changes(tallies: np.ndarray) -> dict[str, list[float]]:
 def _within_chance(
     now: Figures, before: Figures, directions: dict[str, float], broken: Break | None
 ) -> dict[str, bool | None]:
-    verdicts: dict[str, bool | None] = dict.fromkeys(("posts", *_OF_SENTIMENT, "share_of_voice"))
+    verdicts: dict[str, bool | None] = dict.fromkeys(_MOST_MISSING)
     if not (now.posts and before.posts) or (broken and broken.reason == "rule"):
         return verdicts
     for measure, direction in directions.items():

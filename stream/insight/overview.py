@@ -42,7 +42,8 @@ def overview_of(
     everyone, facts = replace(query, brand=None), store.facts()
     if query.labels == "model":
         evidence = Evidence.of()
-    totals = store.summary().totals if query.reaches_totals else None
+    summary = store.summary()
+    totals = summary.totals if query.reaches_totals else None
     period = reaching_totals(period, totals)
     series = in_longer_steps(period)
     periods = series, reaching_totals(series.previous(), totals)
@@ -60,13 +61,14 @@ def overview_of(
         evidence, grid, grid.tallies(names, by_brand), grid.tallies([NO_BRAND], of_all)
     )
 
-    rows = compare(mentions, [comparable_since(facts, name) for name in names])
+    first_post = min([*(summary.extent or ()), *(totals or ())], default=0)
+    rows = compare(mentions, [comparable_since(facts, name) for name in names], first_post)
     shown = mentions if query.brand else posts
     at = names.index(query.brand) if query.brand else 0
     return Overview(
         period,
         series,
-        rows[at] if query.brand else compare(posts, [other_model])[0],
+        rows[at] if query.brand else compare(posts, [other_model], first_post)[0],
         shown.bars(at, period, np.array(store.tallies(period, query), float)),
         dict(zip(listed, rows, strict=False)),
     )

@@ -94,7 +94,13 @@ class PostWorkbook:
                 [shown.net_sentiment, *shown.net_interval] if shown.net_interval else [None] * 3
             )
             average = round(self._nets[brand] / posts, 4)
-            yield [brand or "All posts", posts, average, *checked, shown.random_labels]
+            yield [
+                brand or "All posts",
+                posts,
+                average,
+                *checked,
+                shown.random_labels if figures else None,
+            ]
 
     def _about(self) -> Iterator[tuple[str, str]]:
         query = self._query

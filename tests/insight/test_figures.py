@@ -228,6 +228,18 @@ def test_a_real_change_is_dated_unless_the_model_changed_then(store, read):
     assert (crisis.within_chance["net_sentiment"], crisis.within_chance["posts"]) == (None, True)
 
 
+def test_a_dip_that_recovered_has_both_its_edges():
+    posts, means = np.full((1, 28), 30.0), np.full((1, 28), 0.1)
+    means[0, 17:22] = -0.3
+    assert find_shifts(posts, posts * means, posts * (0.4 + means**2)) == [[17, 22]]
+
+
+def test_volume_is_not_compared_with_a_period_that_the_store_only_partly_holds(store, read):
+    fill(store, "Acme", 300, start=NOON - DAY // 2, length=DAY * 3 // 2)
+    chance = read().headline.within_chance
+    assert (chance["posts"], chance["net_sentiment"]) == (None, True)
+
+
 @pytest.mark.parametrize("rate", [3, 20, 200])
 def test_steady_traffic_with_reposts_seldom_shifts(rate):
     chance, shape = np.random.default_rng(0), (200, 30)

@@ -62,11 +62,23 @@ export function Unchecked({ figures: { posts, net_interval, labels_needed } }) {
 }
 
 /**
+ * Whether `Change` has anything to say. It has not if the stored posts begin too late.
+ * @param {Comparison} comparison
+ * @param {Measure} measure
+ */
+export function isComparable(comparison, measure = "net_sentiment") {
+  const { current, previous, within_chance, comparable_since } = comparison;
+  const hasVerdict = within_chance[measure] != null || comparable_since != null;
+  return current.posts > 0 && previous.posts > 0 && hasVerdict;
+}
+
+/**
  * The change on the period before: in percent for posts, and in points for a ratio.
  * @param {{comparison: Comparison, measure: Measure, unit?: boolean}} props
  */
-export function Change({ comparison: { current, previous, within_chance }, measure, unit }) {
-  if (!current.posts || !previous.posts) return null;
+export function Change({ comparison, measure, unit }) {
+  if (!isComparable(comparison, measure)) return null;
+  const { current, previous, within_chance } = comparison;
   const chance = within_chance[measure];
   if (chance == null) {
     const why = "The model, or the brand's rule, was not the same in both periods.";
