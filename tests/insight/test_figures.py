@@ -1,5 +1,6 @@
 import random
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -11,7 +12,13 @@ from stream.insight.chance import find_shifts
 from stream.insight.comparable import BREAKS_FACT
 from stream.insight.evidence import Evidence
 from stream.insight.evidence_cache import EvidenceCache
-from stream.insight.figures import Figures, in_longer_steps, period_between
+from stream.insight.figures import (
+    Figures,
+    in_longer_steps,
+    period_between,
+    recent_period,
+    whole_period,
+)
 from stream.insight.nested_regression import NestedRegression
 from stream.insight.overview import overview_of
 from stream.messages import Draw
@@ -291,3 +298,16 @@ def test_a_period_is_its_times_in_few_bars_and_fewer_steps_of_whole_bars(start, 
     series = in_longer_steps(period)
     assert length / period.step <= 120 and length / series.step <= 40
     assert series.step % period.step == 0
+
+
+def test_daily_totals_of_expired_posts_are_in_the_figures(new_file_address):
+    address, now = new_file_address(), time.time()
+    with store_at(address) as store:
+        add(store, scored("old", label="negative", ago=5 * DAY), scored("new"))
+    with store_at(address, retention_days=2) as store:
+        store.maintain()
+        assert store.summary().posts == 1
+        for period in (whole_period(store, now), recent_period("7d", now)):
+            found = overview_of(store, Evidence.of(), period, PostQuery())
+            assert (found.headline.current.posts, found.period.step) == (2, DAY)
+            assert sum(bar.negative for bar in found.bars) == 1

@@ -1,18 +1,22 @@
 import io
 import time
 from datetime import datetime
+from types import SimpleNamespace
 
 import msgspec
 import openpyxl
 import pytest
 
 from ensemble.classes import polarity
+from ensemble.errors import InputError
 from stream.messages import Post
 from stream.pipeline import Pipeline
+from stream.services.web.calls import Call, Person
+from stream.services.web.views import export
 from stream.settings.brands import Brand
 from stream.watch.brands import Brands
 from tests.support.kafka import produce
-from tests.support.web import exported, iso, publish, scored
+from tests.support.web import add, exported, iso, publish, scored, store_at
 
 
 def test_a_brand_without_traffic_has_no_figures(site):
@@ -130,3 +134,14 @@ def test_the_workbook_has_exact_ids_local_dates_and_plain_text(site):
         assert sum(float(row["net"]) for row in table) / 2 == pytest.approx(shown)
     refusal = site.send("GET", "/api/posts.xlsx?tz=Mars/Olympus")
     assert refusal.status == 400 and "Europe/London" in refusal.json["error"]
+
+
+def test_more_posts_than_a_sheet_holds_are_refused_with_the_remedy(new_file_address, monkeypatch):
+    monkeypatch.setattr(export, "EXCEL_ROWS", 3)
+    call = Call({}, {}, b"", Person("Ann", "viewer"))
+    with store_at(new_file_address()) as store:
+        add(store, scored(1), scored(2))
+        assert export.download_workbook(SimpleNamespace(store=store), call).headers
+        add(store, scored(3))
+        with pytest.raises(InputError, match=r"holds 2 posts.*export CSV"):
+            export.download_workbook(SimpleNamespace(store=store), call)
