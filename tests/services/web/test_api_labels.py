@@ -76,6 +76,17 @@ def test_correcting_a_brand_keeps_earlier_corrections(site):
     assert site.get("post", id="two")["post"]["correction"] is None
 
 
+def test_a_label_for_one_brand_of_two_is_no_label_for_the_rest(site):
+    publish(site, scored("half", brands={"Halved": "neutral", "Spared": "neutral"}))
+    assert site.label(id="half", brand="Halved", label="negative", origin="sample").status == 200
+    [record] = labels_of(site, "half")
+    assert (record["label"], record["guessed"], record["origin"]) == ("neutral", True, "targeted")
+    site.command.wait_until(lambda: site.ids(brand="Halved", label="negative"))
+    assert [row["label"] for row in exported(site, "brand=Spared")] == [""]
+    assert [post["id"] for post in site.get("review", brand="Spared")["posts"]] == ["half"]
+    assert site.get("review", brand="Halved", tab="other")["posts"] == []
+
+
 def test_a_label_from_elsewhere_replaces_the_pages_own(site):
     publish(site, scored("shared"))
     site.label(id="shared", label="positive")

@@ -173,3 +173,24 @@ def test_a_label_is_never_lost_or_overwritten_in_silence(site, tab):
     expect(notice).to_contain_text("Not saved")
     expect(notice).to_contain_text(second)
     assert given(site, second) == ["positive"]
+
+
+def test_a_viewer_sees_labels_and_cannot_give_them(guarded_site, tab):
+    site, brands = guarded_site, {"Viewed": "neutral"}
+    site.publish(*(scored(f"viewed{n}", f"viewed{n}", brands=brands) for n in range(2)))
+    site.admin.do("POST", "labels", {"id": "viewed0", "label": "negative"})
+    secret = site.admin.invite("Only Looking", "viewer")
+    tab.set_extra_http_headers({"Authorization": f"Bearer {secret}"})
+    sent = []
+    tab.on("request", lambda request: "/api/labels" in request.url and sent.append(request.url))
+
+    tab.goto(f"{site.url}?view=review&brand=Viewed&post=viewed0")
+    drawer = tab.get_by_role("dialog", name="Post")
+    expect(drawer).to_contain_text("Corrected from neutral")
+    tab.keyboard.press("3")
+    tab.keyboard.press("Escape")
+    expect(tab.locator(".stage")).to_contain_text("viewed1")
+    tab.keyboard.press("3")
+    expect(tab.get_by_role("button", name="Positive")).to_have_count(0)
+    offered = site.admin.do("GET", "review?brand=Viewed&picks=random")["posts"]
+    assert ([post["id"] for post in offered], sent) == (["viewed1"], [])

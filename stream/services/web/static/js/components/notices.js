@@ -83,7 +83,7 @@ function ModelNews() {
     : " Earlier posts are read again with it, so figures may move a little.";
   return html`
     <${Notice} tone=${tone} role="status" title=${title} text=${text + (decision.promoted ? effect : "")}>
-      <${Link} to=${{ view: "model", item: "", post: "" }}>See the model<//>
+      <span onClick=${dismiss}><${Link} to=${{ view: "model", item: "" }}>See the model<//></span>
       <button class="plain" onClick=${dismiss}>Dismiss</button>
     <//>
   `;

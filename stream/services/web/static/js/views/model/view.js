@@ -69,15 +69,22 @@ function likelyRange(share, trials) {
 }
 
 /** @param {{models: Models}} props */
-function Quality({ models: { trainer } }) {
+function Quality({ models: { trainer, serving, decisions } }) {
   const { live_labels = 0, live_accuracy = null } = trainer ?? {};
   if (live_accuracy === null || live_labels < FEWEST_TO_QUOTE) {
     const missing = plural(FEWEST_TO_QUOTE - live_labels, "more random pick");
-    const when = trainer?.running ? `It takes ${missing}.` : "That needs learning to be running.";
+    const when = trainer?.running
+      ? `A figure takes ${missing}.`
+      : "That needs learning to be running.";
+    // The trial was of a fit without the judges, which the winner then learnt too.
+    const trial = decisions.find(({ challenger }) => challenger === serving.version)?.figures;
+    const [title, past] = trial?.challenger_accuracy
+      ? [`About ${percent(trial.challenger_accuracy)} right in its trial`, "Since then, it is"]
+      : ["Not measured yet", "It is"];
     return html`
       <div class="retraining">
-        <strong>Not measured yet</strong>
-        <p>Each model is tested on random picks that your team has labelled and it has not learnt. ${when}</p>
+        <strong>${title}</strong>
+        <p>${past} tested only on random picks that your team labels and it has not learnt. ${when}</p>
       </div>
     `;
   }

@@ -21,8 +21,8 @@ export function CheckProgress() {
     return html`
       <div class="card check checked positive" role="status">
         <strong>Checked: ${subject} is ${points(net_sentiment)}</strong>
-        <${Link} to=${{ view: "", item: "" }}>Back to the overview<//>
-        <p class="note">Very likely between ${low} and ${high}. More labels narrow that range.</p>
+        <${Link} to=${{ view: "", item: "" }}>Overview →<//>
+        <p class="note">Very likely between ${low} and ${high}. More labels narrow it.</p>
       </div>
     `;
   }
