@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.support.kafka import produce
+from tests.support.people import holder
 from tests.support.web import labels_of, publish, scored
 
 LABELS = "**/api/labels"
@@ -133,9 +135,8 @@ def test_checking_a_figure_takes_random_picks_and_a_label_for_each_brand(site, t
     tab.keyboard.press("u")
     expect(text).to_have_text(second)
 
-    query = {"brand": "Checked", "period": "1h", "picks": "random", "limit": needed - 1}
-    for post in site.get("review", **query)["posts"]:
-        site.label(id=post["id"], label="negative", origin="sample", draw=post["draw"])
+    others = sorted({f"Checked{n}" for n in range(40)} - {first})[: needed - 1]
+    produce(site.kafka, site.topics.labeled, [record | {"id": n, "text": n} for n in others])
     expect(progress).to_contain_text("Checked: Checked's net sentiment is")
 
 
@@ -184,13 +185,12 @@ def test_a_viewer_sees_labels_and_cannot_give_them(guarded_site, tab):
     sent = []
     tab.on("request", lambda request: "/api/labels" in request.url and sent.append(request.url))
 
-    tab.goto(f"{site.url}?view=review&brand=Viewed&post=viewed0")
+    tab.goto(f"{site.url}?brand=Viewed&post=viewed0")
     drawer = tab.get_by_role("dialog", name="Post")
     expect(drawer).to_contain_text("Corrected from neutral")
     tab.keyboard.press("3")
-    tab.keyboard.press("Escape")
-    expect(tab.locator(".stage")).to_contain_text("viewed1")
-    tab.keyboard.press("3")
-    expect(tab.get_by_role("button", name="Positive")).to_have_count(0)
-    offered = site.admin.do("GET", "review?brand=Viewed&picks=random")["posts"]
-    assert ([post["id"] for post in offered], sent) == (["viewed1"], [])
+    expect(drawer.locator(".labeller").get_by_role("button")).to_have_count(0)
+    for caller in (holder(site, secret), site.admin):  # Looking reserves nothing.
+        offered = caller.do("GET", "review?brand=Viewed&picks=random")["posts"]
+        assert [post["id"] for post in offered] == ["viewed1"]
+    assert sent == []

@@ -6,7 +6,6 @@ import { useAddress } from "../../hooks/address.js";
 import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { randomName } from "../../hooks/label-writer.js";
 import { useLatest } from "../../hooks/lifecycle.js";
-import { usePerson } from "../../hooks/person.js";
 import { useVisitState } from "../../hooks/visit.js";
 import { useLayoutEffect, useRef, useState } from "../../preact.js";
 
@@ -44,7 +43,6 @@ export function useReviewQueue(onlyRandom) {
   });
   const latest = useLatest({ scope, waiting, passed });
   const loading = useRef("");
-  const reserves = usePerson().may("editor");
 
   async function load() {
     if (loading.current === scope) return;
@@ -60,7 +58,7 @@ export function useReviewQueue(onlyRandom) {
       const known = [...latest.current.waiting, ...latest.current.passed.map(({ post }) => post)];
       const fresh = answer.posts.filter((post) => !known.some(({ id }) => id === post.id));
       // All had been skipped. The server now holds them for this tab, and will offer others.
-      if (answer.posts.length && !fresh.length && reserves) continue;
+      if (answer.posts.length && !fresh.length) continue;
       setState((now) => ({
         ...now,
         scope,

@@ -10,7 +10,6 @@ import { useAction } from "../../hooks/action.js";
 import { useKeys } from "../../hooks/keys.js";
 import { givenLabel, subjectsOf, useLabelling, useLabelWriter } from "../../hooks/labelling.js";
 import { useOnChange } from "../../hooks/lifecycle.js";
-import { usePerson } from "../../hooks/person.js";
 import { html, useRef } from "../../preact.js";
 
 /** @import { LabelWriter } from "../../hooks/label-writer.js" */
@@ -33,7 +32,6 @@ function isLabelled(writer, post) {
 export function Stage({ queue }) {
   const { post, passed, pass, bringBack } = queue;
   const writer = useLabelWriter();
-  const mayLabel = usePerson().may("editor");
   const marking = useAction();
   useOnChange(post?.id, marking.clear);
 
@@ -58,7 +56,7 @@ export function Stage({ queue }) {
       bringBack([previous.post]);
     }
   }
-  useKeys({ s: skip, ...(mayLabel && { x: setAside, u: undo }) });
+  useKeys({ s: skip, x: setAside, u: undo });
 
   // The buttons go with their post, and somebody who tabbed to one must not lose their place.
   const stage = useRef(/** @type {HTMLElement | null} */ (null));
@@ -72,20 +70,20 @@ export function Stage({ queue }) {
       ${post ? html`<${Candidate} key=${post.id} post=${post} queue=${queue} />` : html`<${NoCandidate} queue=${queue} />`}
       <div class="stage-foot">
         <button onClick=${oneClick(skip)} disabled=${!post}>
-          ${done || !mayLabel ? "Next" : "Skip"} <kbd>s</kbd>
+          ${done ? "Next" : "Skip"} <kbd>s</kbd>
         </button>
-        <button onClick=${oneClick(setAside)} hidden=${!mayLabel} disabled=${!post}>
+        <button onClick=${oneClick(setAside)} disabled=${!post}>
           Irrelevant <kbd>x</kbd>
         </button>
-        <button onClick=${oneClick(undo)} hidden=${!mayLabel} disabled=${!undoesThis && !previous}>
+        <button onClick=${oneClick(undo)} disabled=${!undoesThis && !previous}>
           Undo <kbd>u</kbd>
         </button>
         <span class="note last" role="status">
-          ${mayLabel ? previous && !undoesThis && lastDeed(writer, previous) : "Viewers cannot label posts."}
+          ${previous && !undoesThis && lastDeed(writer, previous)}
         </span>
         <${Problem} error=${marking.error} />
       </div>
-      ${mayLabel && html`<${Skipped} queue=${queue} />`}
+      <${Skipped} queue=${queue} />
     </div>
   `;
 }
@@ -119,7 +117,7 @@ function Candidate({ post, queue }) {
       <${PostText} post=${post} />
       <${Byline} post=${post} />
     </div>
-    ${labelling.mayLabel && html`<h3 class="question">How does the author feel${about}?</h3>`}
+    <h3 class="question">How does the author feel${about}?</h3>
     <${Labeller} labelling=${labelling} />
   `;
 }

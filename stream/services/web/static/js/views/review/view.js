@@ -4,8 +4,8 @@ import { Segments } from "../../components/controls.js";
 import { Card } from "../../components/display.js";
 import { Pending } from "../../components/placeholders.js";
 import { Retraining } from "../../components/retraining.js";
-import { plural } from "../../format.js";
-import { useAddress } from "../../hooks/address.js";
+import { plural, range } from "../../format.js";
+import { useAddress, WHOLE_PERIOD } from "../../hooks/address.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html, useLayoutEffect } from "../../preact.js";
 import { CheckProgress } from "./check.js";
@@ -29,6 +29,12 @@ export function ReviewView({ onPeriod }) {
   }, [queue.period, onPeriod]);
 
   const labelled = queue.passed.filter(({ fate }) => fate === "labelled").length;
+  const chosenTime = html`
+    <p class="note">
+      Only posts from ${range(address.from, address.to)}.${" "}
+      <button class="plain" onClick=${() => go(WHOLE_PERIOD)}>Use the whole period</button>
+    </p>
+  `;
   const aims = html`
     <${Segments}
       label="Aim"
@@ -40,6 +46,7 @@ export function ReviewView({ onPeriod }) {
   return html`
     <div class="columns review">
       <div class="stack">
+        ${address.from && chosenTime}
         ${checking && html`<${CheckProgress} />`}
         <${Card} title=${labelled ? `${plural(labelled, "post")} labelled` : "Label posts"} note=${aims}>
           <${Stage} queue=${queue} />
