@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from stream.settings.kafka import KafkaSettings
@@ -15,7 +17,7 @@ def test_a_token_guards_a_page_that_outlives_its_broker(start_page, tab, tmp_pat
     for given, status in (("", 401), ("Bearer é", 401), (f"Bearer {TOKEN}", 200)):
         assert page.send("GET", "/api/posts.csv", None, {"Authorization": given}).status == status
 
-    tab.goto(f"{page.url}#invite=invite-unchecked")
+    tab.goto(f"{page.url}#invite-unchecked")
     expect(tab.get_by_text("cannot check who you are")).to_be_visible()
     tab.get_by_label("Invitation link").fill("wrong")
     tab.keyboard.press("Enter")
@@ -27,7 +29,7 @@ def test_a_token_guards_a_page_that_outlives_its_broker(start_page, tab, tmp_pat
     expect(tab.locator("#banner")).to_contain_text("No Kafka broker answers")
     tab.keyboard.press("j")
     tab.keyboard.press("1")
-    expect(tab.locator(".outcome")).to_contain_text("Not saved")
+    expect(tab.locator(".outcome")).to_contain_text("Not confirmed yet")
 
     tab.context.clear_cookies()
     sign_in = tab.get_by_role("dialog", name="Sign in")
@@ -41,8 +43,72 @@ def test_a_token_guards_a_page_that_outlives_its_broker(start_page, tab, tmp_pat
 
     tab.context.clear_cookies()
     tab.goto(f"{page.url}?period=1h#token={TOKEN}")
-    expect(tab.get_by_text("No data in this period")).to_be_visible()
+    expect(tab.get_by_text("No posts in this period")).to_be_visible()
     expect(tab).to_have_url(f"{page.url}?period=1h")
     assert page.command.stop() == 0
     assert TOKEN not in page.command.log
     expect(tab.locator("#banner")).to_contain_text("The server does not answer")
+
+
+def test_a_person_is_invited_works_through_their_inbox_and_is_removed(guarded_site, tab):
+    admin, press = guarded_site.admin, tab.keyboard.press
+    old = {"ago": 20 * 86400, "author": "traveller"}
+    guarded_site.publish(
+        scored("trunk", "my trunk is <b>missing</b>", "negative", **old),
+        scored("kite", "my kite is missing", "negative", **old | {"ago": 21 * 86400}),
+    )
+
+    tab.goto(f"{guarded_site.url}?view=people#token={TOKEN}")
+    tab.get_by_role("button", name="Add a person").click()
+    tab.keyboard.type("Noor <i>")
+    tab.get_by_role("radio", name="Editor").check()
+    press("Enter")
+    link = tab.get_by_role("textbox", name="Link").input_value()
+    tab.get_by_role("button", name="Done").click()
+    expect(tab.get_by_label("Role of Noor <i>")).to_have_value("editor")
+    tab.get_by_role("button", name="Account").click()
+    tab.get_by_role("button", name="Sign out").click()
+    expect(tab.get_by_role("dialog", name="Sign in")).to_be_visible()
+    assert "Noor" not in tab.content()
+
+    tab.keyboard.insert_text(link)
+    press("Enter")
+    expect(tab.get_by_text("Your role does not include this")).to_be_visible()
+    admin.do("POST", "assignments", {"id": "kite", "to": "Noor <i>"})
+    tab.goto(f"{guarded_site.url}?period=all&q=missing")
+    expect(tab.locator(".post")).to_have_count(2)
+    for key in ("j", "a", "Enter"):
+        press(key)
+    expect(tab.locator(".post").first).to_contain_text("Yours")
+    expect(tab.locator(".inbox-count")).to_have_text("2 open")
+
+    press("i")
+    expect(tab.get_by_role("heading", name="Open and yours")).to_be_visible()
+    rows = tab.locator(".post")
+    expect(rows).to_have_count(2)
+    press("j")
+    press("h")
+    expect(rows).to_have_text([re.compile("kite")])
+    expect(tab.locator("#toast")).to_contain_text("Marked handled")
+    press("Shift+Z")
+    expect(tab.locator(".inbox-count")).to_have_text("2 open")
+
+    rows.filter(has_text="kite").get_by_role("link").first.click()
+    drawer = tab.get_by_role("dialog", name="Post")
+    expect(drawer).to_contain_text("Admin assigned it to Noor <i>")
+    press("n")
+    tab.keyboard.type("<u>hx</u> rang them")
+    press("Enter")
+    expect(drawer.locator(".activity")).to_contain_text("<u>hx</u> rang them")
+    expect(drawer.get_by_role("textbox", name="Note")).to_have_value("")
+    drawer.get_by_role("button", name="Mute traveller").click()
+    expect(drawer).to_contain_text("This author is muted")
+    press("Escape")
+    tab.get_by_role("link", name="Muted", exact=True).click()
+    tab.get_by_role("button", name="Unmute traveller").click()
+    expect(tab.get_by_text("Nobody is muted")).to_be_visible()
+
+    admin.do("DELETE", "people/Noor <i>")
+    expect(tab.get_by_role("dialog", name="Sign in")).to_be_visible()
+    tab.goto(link)
+    expect(tab.get_by_text("That link no longer works")).to_be_visible()

@@ -156,6 +156,7 @@ def inbox(service: WebService, call: Call) -> dict[str, Any]:
         "assignees": [
             {"name": name, "open": open_posts.get(name, 0), "assignable": name in assignable}
             for name in sorted(assignable | open_posts.keys(), key=name_key)
+            if name != UNNAMED or name in open_posts or name == call.person.name
         ]
     }
 

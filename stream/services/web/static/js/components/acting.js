@@ -39,20 +39,20 @@ export function ActingButtons({ acting, compact }) {
   /** @type {(status: PostStatus, icon: string, key: string, verbs: [string, string]) => unknown} */
   function toggle(status, icon, key, [setting, clearing]) {
     const isSet = acting.status === status;
-    const verb = isSet ? clearing : setting;
+    const [text, verb] = isSet ? [clearing, clearing] : [setting, `Mark ${status}`];
     // After the first click of a double click, the next row may have moved under the pointer.
     const onClick = (/** @type {MouseEvent} */ event) => event.detail > 1 || acting.toggle(status);
     return html`
       <button title="${verb} (${key})" aria-label=${verb} onClick=${onClick}>
-        <${Icon} name=${isSet ? "undo" : icon} /><span>${verb}</span>${!compact && html`<kbd>${key}</kbd>`}
+        <${Icon} name=${isSet ? "undo" : icon} /><span>${compact ? text : verb}</span>${!compact && html`<kbd>${key}</kbd>`}
       </button>
     `;
   }
   return html`
     <div class=${compact ? "acting small" : "acting"} aria-busy=${acting.busy || undefined}>
       <${AssignMenu} acting=${acting} compact=${compact} />
-      ${toggle("handled", "check", "h", ["Mark handled", "Reopen"])}
-      ${toggle("irrelevant", "ban", "x", ["Mark irrelevant", "Restore"])}
+      ${toggle("handled", "check", "h", ["Handled", "Reopen"])}
+      ${toggle("irrelevant", "ban", "x", ["Irrelevant", "Restore"])}
     </div>
   `;
 }

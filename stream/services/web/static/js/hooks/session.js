@@ -18,7 +18,7 @@ import { useToast } from "./toast.js";
  */
 
 const RECHECK_MS = 2000;
-const SECRET_IN_LINK = /#(invite|token)=(.+)/;
+const SECRET_IN_LINK = /#(?:token=(.+)|(invite-[\w-]+))/;
 
 const Context = createContext(/** @type {Session | null} */ (null));
 
@@ -28,7 +28,7 @@ export const useSession = () => useProvided(Context);
  * A secret after `#` never reaches a server's log.
  * @param {string} secret
  */
-export const invitationLink = (secret) => `${location.origin}${location.pathname}#invite=${secret}`;
+export const invitationLink = (secret) => `${location.origin}${location.pathname}#${secret}`;
 
 /** @param {{children: Children}} props */
 export function SessionProvider({ children }) {
@@ -49,10 +49,10 @@ export function SessionProvider({ children }) {
 
   /** @type {Session["signIn"]} */
   async function signIn(given) {
-    const [, kind, inLink] = given.match(SECRET_IN_LINK) ?? [];
-    const secret = inLink ? unescaped(inLink) : given;
+    const [, token, invitation] = given.match(SECRET_IN_LINK) ?? [];
+    const secret = token ? unescaped(token) : (invitation ?? given);
     const outcome = await startSession(secret).catch(asApiError);
-    const problem = outcome instanceof ApiError ? explain(outcome, secret, kind) : "";
+    const problem = outcome instanceof ApiError ? explain(outcome, secret, Boolean(token)) : "";
     await report(problem);
   }
 
@@ -97,13 +97,13 @@ export function SessionProvider({ children }) {
   `;
 }
 
-/** @type {(error: ApiError, secret: string, kind?: string) => string} */
-function explain(error, secret, kind) {
+/** @type {(error: ApiError, secret: string, inLink: boolean) => string} */
+function explain(error, secret, inLink) {
   // A header cannot carry other characters, so the browser did not even send it.
   const wrong = error.status === 401 || /[^ -\xff]/.test(secret);
   if (!wrong) return error.message;
-  if (kind === "invite") return "That link no longer works. Ask an admin for a new one.";
-  return kind ? "The token in that link is not right." : "That token is not right.";
+  if (secret.startsWith("invite-")) return "That link no longer works. Ask an admin for a new one.";
+  return inLink ? "The token in that link is not right." : "That token is not right.";
 }
 
 /** @param {string} text */

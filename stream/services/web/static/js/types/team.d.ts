@@ -64,9 +64,7 @@ export interface Inbox {
 }
 
 declare module "../answers.js" {
-  interface Post extends Acted {
-    copies: number;
-  }
+  interface Post extends Acted {}
 
   interface Answers {
     session: Account;

@@ -74,7 +74,7 @@ export function InboxView({ list }) {
     ? html`<${Workload} assignees=${request.answer.assignees} chosen=${assignee} />`
     : html`<${Pending} request=${request} />`;
   return html`
-    <div class="columns inbox">
+    <div class="columns inbox ${status}-folder">
       <${PostList} key=${status} list=${list} title=${title}
         filters=${{ period: "all", status, assignee, fold }}
         tools=${html`<nav class="segments" aria-label="Inbox">${links}</nav>`}
@@ -88,8 +88,7 @@ export function InboxView({ list }) {
 /** @param {Inbox & {chosen: string}} props */
 function Workload({ assignees, chosen }) {
   const me = usePerson().name;
-  const shown = assignees.filter(({ name, open }) => open || name === me || name !== "Admin");
-  const rows = shown.map(
+  const rows = assignees.map(
     ({ name, open, assignable }) => html`
       <li key=${name}>
         <${Link} class="person" to=${{ status: "assigned", assignee: name }} aria-current=${name === chosen}>
