@@ -91,6 +91,7 @@ def test_a_person_is_invited_works_through_their_inbox_and_is_removed(guarded_si
     expect(rows).to_have_text([re.compile("kite")])
     expect(tab.locator("#toast")).to_contain_text("Marked handled")
     press("Shift+Z")
+    expect(rows).to_have_text([re.compile("trunk"), re.compile("kite")])
     expect(tab.locator(".inbox-count")).to_have_text("2 open")
 
     rows.filter(has_text="kite").get_by_role("link").first.click()

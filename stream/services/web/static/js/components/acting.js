@@ -60,7 +60,7 @@ export function ActingButtons({ acting, compact }) {
 /** @param {{acting: Acting, compact?: boolean}} props */
 function AssignMenu({ acting, compact }) {
   const [id] = useState(() => `assign-${++menus}`);
-  const [open, setOpen] = useState(false);
+  const [opening, setOpening] = useState(0); // Which time it is open, or 0 while it is closed.
   const menu = useRef(/** @type {HTMLElement | null} */ (null));
   const verb = acting.assignee ? "Reassign" : "Assign";
 
@@ -79,15 +79,21 @@ function AssignMenu({ acting, compact }) {
     const here = choices.findIndex((each) => each.matches(":focus"));
     choices.at((here + by) % choices.length)?.focus();
   }
-  const onBeforeToggle = (/** @type {ToggleEvent} */ event) => setOpen(event.newState === "open");
+  // The choices stay until it has closed, or the browser would not give the focus back.
+  const onBeforeToggle = (/** @type {ToggleEvent} */ event) => {
+    if (event.newState === "open") setOpening(opening + 1);
+  };
+  const onToggle = (/** @type {ToggleEvent} */ event) => {
+    if (event.newState === "closed") setOpening(0);
+  };
 
   return html`
     <button ref=${acting.assignButton} popovertarget=${id} title="${verb} (a)" aria-label=${verb}>
       <${Icon} name="person" /><span>${verb}</span>${!compact && html`<kbd>a</kbd>`}
     </button>
     <div id=${id} class="assign-menu" popover="auto" role="group" aria-label="Assign to" ref=${menu}
-      ...${{ onKeyDown, onBeforeToggle }}>
-      ${open && html`<${Assignees} current=${acting.assignee} choose=${choose} />`}
+      ...${{ onKeyDown, onBeforeToggle, onToggle }}>
+      ${opening > 0 && html`<${Assignees} key=${opening} current=${acting.assignee} choose=${choose} />`}
     </div>
   `;
 }

@@ -75,7 +75,7 @@ export function AccountMenu() {
     <div id="account-menu" popover="auto" ref=${menu} onClick=${() => menu.current?.hidePopover()}>
       <div class="person">
         <${Avatar} name=${name} />
-        <div><bdi>${name}</bdi><span class="note">${words(role)}</span></div>
+        <div><bdi>${name}</bdi><span class="note">${nameless ? "A shared name" : words(role)}</span></div>
       </div>
       ${nameless && html`<p class="note">${nameless}</p>`}
       ${may("admin") && people}

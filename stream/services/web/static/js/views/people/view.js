@@ -19,6 +19,8 @@ export function PeopleView() {
   const [asking, ask] = useState(/** @type {Asking} */ ({}));
   const [invited, setInvited] = useState(/** @type {Invited | null} */ (null));
   const team = request.answer;
+  // One dialog closes before the next opens, so that the focus returns to the button behind both.
+  const isAsking = Object.keys(asking).length > 0;
 
   /** @param {Invited} [outcome] */
   function onDone(outcome) {
@@ -53,7 +55,7 @@ export function PeopleView() {
     <${AddPerson} open=${Boolean(asking.adding)} ...${shared} />
     <${ReplaceLink} member=${asking.relinking} ...${shared} />
     <${RemovePerson} member=${asking.removing} ...${shared} />
-    <${ShowLink} invited=${invited} team=${team} onClose=${() => setInvited(null)} />
+    <${ShowLink} invited=${isAsking ? null : invited} team=${team} onClose=${() => setInvited(null)} />
   `;
 }
 
