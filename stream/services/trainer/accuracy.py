@@ -77,7 +77,8 @@ class LiveAccuracy:
 
     def keep_only(self, fingerprints: Collection[int]) -> None:
         """Forget the other labels: they were withdrawn, corrected or pushed out."""
-        for hits in (self._texts, self._ensemble, *self._members.values()):
+        self._texts = {key: text for key, text in self._texts.items() if key in fingerprints}
+        for hits in (self._ensemble, *self._members.values()):
             for key in [key for key in hits if key not in fingerprints]:
                 del hits[key]
 
