@@ -75,7 +75,8 @@ class SqliteBacklog(Backlog):
             ]:
                 _rejudge(sql, changed)
             vectors = {key: new.vectors for key, _, new in done if new.vectors}
-            sql.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", vectors.items())
+            # In descending order they would leave their pages half empty.
+            sql.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", sorted(vectors.items()))
             sql.execute(leave, (Step.ENCODE, *listed(vectors)))
             sql.executemany(
                 "INSERT OR IGNORE INTO backlog VALUES (?, ?)",

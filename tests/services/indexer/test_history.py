@@ -214,8 +214,10 @@ def test_posts_without_fitting_vectors_are_scored_fast_and_then_in_full(desk, ad
     desk.turn()
     assert [post.effort for post in desk.posts()] == ["fast", "full", "full", "fast", "fast"]
     progress = desk.look()
-    assert (progress.state, progress.total, desk.break_in()) == ("refining", 3, None)
+    assert (progress.state, progress.total) == ("refining", 3)
+    assert desk.break_in() == (NOON + 5, "model", False)
     desk.settle()
+    assert desk.break_in() is None
     assert desk.posts()[::4] == as_scorers_would(adapted, desk.in_file)[::4]
 
 

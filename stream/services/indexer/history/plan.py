@@ -64,6 +64,8 @@ class Plan(msgspec.Struct):
     """Those that have not yet reached every post."""
     total: int = 0
     """How many posts there were at the latest of them."""
+    refining: list[Change] = []
+    """Those that have, while some posts still wait for their verdict at `full`."""
     lasting: list[Break] = []
 
     @classmethod

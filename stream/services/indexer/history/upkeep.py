@@ -119,47 +119,48 @@ class Upkeep:
         rest = (time.thread_time() - started) * _REST_PER_COUNTING_SECOND
         self._next_count = time.monotonic() + rest
 
-        outdated = remaining[Step.OUTDATED]
-        breaks = self._settle(outdated)
+        outdated, to_raise = remaining[Step.OUTDATED], remaining.get(Step.RAISE, Remaining(0, None))
+        breaks = self._settle(outdated, to_raise)
         progress = Progress(waiting={step: each.posts for step, each in remaining.items()})
         if outdated.newest is not None:
             progress.changes, progress.total = self._plan.changes, self._plan.total
             progress.done = max(0, progress.total - outdated.posts)
             progress.up_to_date_since = outdated.newest + 1
-        elif to_raise := progress.waiting.get(Step.RAISE):
-            progress.total = max(to_raise, 0 if self._progress.changes else self._progress.total)
-            progress.done = progress.total - to_raise
+        elif to_raise.posts:
+            before = 0 if self._progress.changes else self._progress.total
+            progress.total = max(to_raise.posts, before)
+            progress.done = progress.total - to_raise.posts
         noted = msgspec.json.encode(breaks).decode()
         if (progress, noted) != (self._progress, self._breaks):
             self._backlog.note(progress.as_facts() | {BREAKS_FACT: noted}, noted != self._breaks)
             self._progress, self._breaks = progress, noted
 
-    def _settle(self, outdated: Remaining) -> list[Break]:
+    def _settle(self, outdated: Remaining, to_raise: Remaining) -> list[Break]:
         """Note what the changes cannot reach, and end those that are done. Returns every break."""
         plan, summary = self._plan, self._store.summary()
-        # Posts go on expiring while the changes are applied, so this is noted up to the end.
-        marked = (
-            breaks_at(summary.totals[1] + 1, plan.changes, True) + plan.lasting
-            if summary.totals
-            else []
-        )
-        latest = {each.brand: each for each in reversed(marked) if each.brand not in plan.removed}
-        lasting = list(latest.values())
-        left_over = plan.removed.intersection(summary.brands)
-        if (
-            left_over
-            and not outdated.posts
-            and (plan.changes or time.monotonic() >= self._next_forgetting)
-        ):
+        changes, ended = (plan.changes, []) if outdated.posts else ([], plan.changes)
+        if not outdated.posts and (ended or time.monotonic() >= self._next_forgetting):
             self._next_forgetting = time.monotonic() + _FORGET_EVERY
-            for name in left_over:
+            for name in plan.removed.intersection(summary.brands):
                 self._backlog.forget_brand(name)
-        changes = plan.changes if outdated.posts else []
-        if (changes, lasting) != (plan.changes, plan.lasting):
-            if plan.changes and not changes and plan.total:
-                log.info("The stored posts are up to date")
-            self._save(msgspec.structs.replace(plan, changes=changes, lasting=lasting))
-        return lasting + breaks_at((outdated.newest or 0) + 1, changes, False)
+        if plan.total and any(change.kind != "check" for change in ended):
+            log.info("The stored posts are up to date")
+
+        # Posts go on expiring while the changes are applied, so this is noted up to the end.
+        totals = summary.totals
+        marked = plan.lasting + breaks_at(totals[1] + 1, plan.changes, True) if totals else []
+        lasting = [*{x.brand: x for x in marked if x.brand not in plan.removed}.values()]
+        refining = [*dict.fromkeys(plan.refining + ended)] if to_raise.posts else []
+        settled = msgspec.structs.replace(plan, changes=changes, refining=refining, lasting=lasting)
+        if settled != plan:
+            self._save(settled)
+        # A step from first verdicts to final ones would also look like a change of mood.
+        unfinished = max(outdated.newest or 0, to_raise.newest or 0) + 1
+        return (
+            lasting
+            + breaks_at(unfinished, changes, False)
+            + breaks_at((to_raise.newest or 0) + 1, refining, False)
+        )
 
 
 def _described(change: Change, plan: Plan) -> str:

@@ -64,7 +64,7 @@ class Worker:
         self._backlog, self._steps = backlog, Steps(plan, rules, model)
         self._slow_steps = SLOW_STEPS if plan.encodes else ()
         # On Linux a priority is a thread's own. A low one for writing would hold up the indexer.
-        self._spare_time = ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,))
+        self._spare_time = ThreadPoolExecutor(1, initializer=os.nice, initargs=(10,))
 
     def take_turn(self) -> int:
         """A batch for each quick step and then, if they have no more, for a slow one.
