@@ -16,6 +16,7 @@ from stream.insight.grid import NET, Cells, Grid, Placed, posts_in
 from stream.insight.nested_regression import Effects, NestedRegression
 from stream.store.posts import Tally
 
+# docs/figures.md says on which data these were chosen. Keep the airline tweets for measuring.
 # For each feature, the prior of its coefficient: the mean for net sentiment, the mean for not being
 # neutral, and the standard deviation, in units of the noise's (about 0.55).
 _PRIORS = {
