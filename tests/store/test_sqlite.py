@@ -6,6 +6,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from ensemble.errors import InputError
@@ -15,6 +16,7 @@ from stream.store.handling import Actions, Note
 from stream.store.interface import StoreUnavailableError
 from stream.store.posts import DAY, Period, PostQuery
 from stream.store.sqlite import blocks, migrations, schema
+from stream.store.sqlite.matching import grouped
 from stream.store.sqlite.rows import forget_brand
 from tests.support.web import NOON, add, bytes_on_disk, delete, ids, iso, label, scored, store_at
 
@@ -197,6 +199,11 @@ def test_a_store_that_outgrows_the_memory_set_aside_answers_the_same(path, monke
         for _ in range(2):
             assert ids(store, search="odd") == [str(n) for n in range(49, 0, -2)]
         assert sum(len(block.key) for block in store._blocks._kept.values()) == 10
+
+
+def test_hashes_that_differ_only_in_their_low_bits_are_grouped_apart():
+    order, starts = grouped(np.array([65, 64, -9, 65, 64]))
+    assert [run.tolist() for run in np.split(order, starts[1:])] == [[2], [1, 4], [0, 3]]
 
 
 def test_each_broker_and_prefix_has_a_file_of_its_own(tmp_path, monkeypatch):

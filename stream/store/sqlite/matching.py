@@ -135,9 +135,14 @@ def column(found: Sequence[Matches], name: str) -> np.ndarray:
 
 
 def grouped(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """An order that brings equal values together, and where each run starts in it."""
-    order = np.argsort(values)
-    ordered, begins = values[order], np.ones(len(values), bool)
+    """A stable order that brings equal hashes together, and where each run starts in it."""
+    # Sorting with the positions in the low bits takes less than half the time of an argsort.
+    low_bits = (1 << len(values).bit_length()) - 1
+    order = np.sort(values & ~low_bits | np.arange(len(values))) & low_bits
+    ordered, begins = values.take(order), np.ones(len(values), bool)
+    if (ordered[1:] < ordered[:-1]).any():  # Some differ only in those bits.
+        mended = np.argsort(ordered, kind="stable")
+        order, ordered = order[mended], ordered[mended]
     begins[1:] = ordered[1:] != ordered[:-1]
     return order, np.flatnonzero(begins)
 
@@ -175,6 +180,6 @@ def _originals(found: list[Matches]) -> list[Matches]:
         texts ^= np.concatenate(groups)
     order, starts = grouped(texts)
     is_first = np.zeros(len(texts), bool)
-    is_first[np.minimum.reduceat(order, starts)] = True
+    is_first[order[starts]] = True
     by_block = np.split(is_first, np.cumsum([len(each.rows) for each in reversed(found)])[:-1])
     return [each.only(kept) for each, kept in zip(found, reversed(by_block), strict=False)]

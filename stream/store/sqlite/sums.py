@@ -22,8 +22,12 @@ def over_time_by(matcher: Matcher, period: Period, by: Grouping) -> dict[str, li
         return {}
     numbers = sorted(names)
     sums = _sums(matcher, period, by, numbers)
-    with_posts = np.flatnonzero(sums[..., 0].any(axis=(0, 2)))
-    return {names[numbers[group]]: _tallies(sums[:, group]) for group in with_posts}
+    with_posts, steps = np.flatnonzero(sums[..., 0].any(axis=(0, 2))), len(sums)
+    tallies = _tallies(sums.swapaxes(0, 1)[with_posts].reshape(-1, len(SIDES), 3))
+    return {
+        names[numbers[group]]: tallies[at * steps : (at + 1) * steps]
+        for at, group in enumerate(with_posts)
+    }
 
 
 def top_authors(matcher: Matcher, limit: int, by_reach: bool) -> list[AuthorTally]:
@@ -55,8 +59,8 @@ def _sums(
     matcher: Matcher, period: Period, by: Grouping | None, numbers: Sequence[int]
 ) -> np.ndarray:
     """Of shape (steps, numbers, sides, 3): posts, their net sentiments and the squares of those."""
-    steps = range(period.start, period.end, period.step)
-    sums = np.zeros((len(steps), len(numbers), len(SIDES), 3))
+    edges = np.array([*range(period.start, period.end, period.step), period.end]) << KEY_BITS
+    sums = np.zeros((len(edges) - 1, len(numbers), len(SIDES), 3))
     group_of = np.zeros(max(numbers) + 1 if by else 0, np.intp)
     if by:
         group_of[numbers] = range(len(numbers))
@@ -64,13 +68,16 @@ def _sums(
     for each in matcher.matches(by):
         if not len(each.rows):
             continue
-        step = ((each.block.key[each.rows] >> KEY_BITS) - period.start) // period.step
-        spanned = sums[step[0] : step[-1] + 1]
-        cells = (step - step[0]) * len(numbers)
+        # The matches are in order of time, so only the edges of the steps are looked for.
+        keys = each.block.key
+        first, last = edges.searchsorted(keys[each.rows[[0, -1]]], side="right") - 1
+        sizes = np.diff(each.rows.searchsorted(keys.searchsorted(edges[first : last + 2])))
+        spanned = sums[first : last + 1]
+        cells = np.repeat(np.arange(len(sizes)) * sums[0, ..., 0].size, sizes)
         if each.groups is not None:
-            cells += group_of.take(each.groups)
-        cells = cells * len(SIDES) + each.verdicts.side[matcher.whose][each.chosen]
-        net = each.verdicts.net[matcher.whose][each.chosen]
+            cells += group_of.take(each.groups) * len(SIDES)
+        cells += each.verdicts.side[matcher.whose].take(each.chosen)
+        net = each.verdicts.net[matcher.whose].take(each.chosen)
         spanned += _summed(cells, net, spanned.size // 3).reshape(spanned.shape)
 
     if period.step >= DAY and matcher.query.reaches_totals and by in (None, "brand"):
@@ -88,8 +95,9 @@ def _summed(cells: np.ndarray, net: np.ndarray, size: int) -> np.ndarray:
 
 def _tallies(sums: np.ndarray) -> list[Tally]:
     """From shape (tallies, sides, 3)."""
-    counts, nets = sums[..., 0].astype(int).tolist(), sums[..., 1:].sum(axis=1).tolist()
-    return [
-        Tally._make(sides + net) if any(sides) else _NOTHING
-        for sides, net in zip(counts, nets, strict=True)
-    ]
+    tallies = [_NOTHING] * len(sums)
+    filled = np.flatnonzero(sums[..., 0].any(axis=1))
+    sides, nets = sums[filled, :, 0].astype(int), sums[filled, :, 1:].sum(axis=1)
+    for at, *fields in zip(filled.tolist(), *sides.T.tolist(), *nets.T.tolist(), strict=True):
+        tallies[at] = Tally(*fields)
+    return tallies
