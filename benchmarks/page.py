@@ -146,7 +146,8 @@ def _post_id(number):
 def _forget_topics(path):
     """A kept store meets new topics on every run, which it would otherwise refuse."""
     with _open(path) as store:
-        store.apply(StoreUpdate(facts=dict.fromkeys(store.facts(), "")))
+        of_topics = [name for name in store.facts() if not name.startswith("history")]
+        store.apply(StoreUpdate(facts=dict.fromkeys(of_topics, "")))
 
 
 def _open(path):
