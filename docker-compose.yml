@@ -150,6 +150,11 @@ services:
     depends_on:
       scorer: {condition: service_healthy}
 
+  # Runs the sources that are added on the page. Those below are set up here instead.
+  sources:
+    <<: *source
+    command: [polarity, ingest, --from-page, --metrics-port, "9664"]
+
   bluesky:
     <<: *source
     profiles: [bluesky]

@@ -50,6 +50,8 @@ _PHRASES = {
     r" in --label-map\..*": ". Choose a meaning from the list.",
     r"Pipe it in through \w+": "Unpack it first",
     r"Such posts are kept without one|Posts are kept without one": "Such posts get today's date",
+    r"had the id and the text of an earlier one": "came up twice in the file. Each counts once",
+    r"^\S+ answered HTTP (\d+)( \(.*\))?": r"the service refused it (error \1)",
     r"if you trust the new address, give it as --url": "if you trust the new address, enter it",
     r"Check the address given as --url": "Check the address",
     r"give --hashtag, or run `polarity ingest mastodon-tags`": "name one, or add “Mastodon "

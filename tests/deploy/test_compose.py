@@ -53,7 +53,7 @@ def metrics_port(service):
     )
 
 
-def test_a_plain_up_starts_every_part_but_the_live_sources(services):
+def test_a_plain_up_starts_every_part_but_the_fixed_sources(services):
     started = {name for name, service in services.items() if "profiles" not in service}
     assert set(services) - started == {"bluesky", "mastodon", "x", "desk"}
     assert started == {
@@ -61,6 +61,7 @@ def test_a_plain_up_starts_every_part_but_the_live_sources(services):
         "scorer",
         "trainer",
         "web",
+        "sources",
         "sample",
         "prometheus",
         "alertmanager",

@@ -23,6 +23,8 @@ class Findings(msgspec.Struct):
     date_order: DateOrder | None = None
     """Only if the dates are written in a way that needs one."""
     has_short_ids: bool = False
+    repeats: int = 0
+    """Posts whose id came before."""
     labels: dict[str, str] = {}
     """The meaning of each value of the label's column. Empty where it is not known."""
 

@@ -109,6 +109,7 @@ class RepeatedIds:
                         "with --id-prefix '{file}/'"
                     )
             yield row
+        log.findings.repeats = clashes + copies
         if clashes:
             log.note(f"warning: {counted(clashes, 'post')} had the id of another text")
         if copies:

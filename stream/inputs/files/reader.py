@@ -60,11 +60,13 @@ def read_rows(
             yield from _accounted(repeats.watch(rows, log), log)
 
 
-def read_standard_input(options: ReadOptions, log: FileLog) -> Iterator[Row]:
-    """The rows of a file that is open as standard input, and goes by the log's name."""
+def read_standard_input(
+    options: ReadOptions, log: FileLog, wanted: Callable[[Row], bool]
+) -> Iterator[Row]:
+    """The `wanted` rows of a file that is open as standard input, and goes by the log's name."""
     with open_bytes(STANDARD_INPUT, log) as raw:
         rows = _read_file(raw, Path(log.name), None, options, log, lambda: None)
-        yield from _accounted(RepeatedIds().watch(rows, log), log)
+        yield from _accounted(RepeatedIds().watch(filter(wanted, rows), log), log)
 
 
 def read_records(

@@ -137,8 +137,12 @@ class Connector:
     async def _read_while_wanted(self, delivery: Delivery) -> None:
         """Stay disconnected whenever the source has nothing to look for."""
         while True:
+            metrics = self.source.metrics
             while self.source.lack:
+                metrics.off.set(1)
+                metrics.last_event.set_to_current_time()  # Or it would seem to have gone silent.
                 await asyncio.sleep(FOLLOW_SECONDS)
+            metrics.off.set(0)
             self._post_seen_at = time.monotonic()
             reading = asyncio.create_task(self._read(delivery))
             try:
@@ -147,7 +151,7 @@ class Connector:
             finally:
                 reading.cancel()
                 await asyncio.wait([reading])
-                self.source.metrics.is_connected = False
+                metrics.is_connected = False
             if not reading.cancelled():
                 return reading.result()
 

@@ -24,6 +24,14 @@ class SourceMetrics:
         self.gauge("polarity_source_connected", "1 while the stream is open.").set_function(
             lambda: self.is_connected
         )
+        # Not dropped with the other series, since it is what explains their absence.
+        self.off: Gauge = _family(
+            registry,
+            Gauge,
+            "polarity_source_off",
+            "1 while it is paused, removed, or has nothing to look for.",
+        ).labels(source)
+        self.off.set(0)
         self.last_event = self.gauge(
             "polarity_source_last_event_timestamp_seconds",
             "When the service last sent an event, kept or not; at first, the start.",
@@ -66,7 +74,7 @@ class SourceMetrics:
         return family.labels(self._source)
 
     def remove(self) -> None:
-        """Drop the series, so that a source that was turned off raises no alert."""
+        """Drop the series of a source that no longer runs."""
         while self._series:
             family, labels = self._series.pop()
             family.remove(*labels)

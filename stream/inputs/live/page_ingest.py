@@ -26,7 +26,7 @@ from stream.monitoring import MonitoringServer, new_registry
 from stream.settings import Settings
 from stream.stopping import on_stop_signal
 from stream.watch.in_force import BrandFollower
-from stream.watch.topic import Entry, WatchTopic
+from stream.watch.topic import Entries, Entry, WatchTopic
 
 log = logging.getLogger(__name__)
 
@@ -87,11 +87,7 @@ class PageSources:
     async def follow_until(self, stop: asyncio.Event) -> None:
         tasks: dict[str, asyncio.Task[None]] = {}
         while not stop.is_set():
-            wanted = {
-                name: entry
-                for name, entry in self._watch.entries("source").items()
-                if entry.rule.get("paused") is not True
-            }
+            wanted = self._wanted()
             for name, running in list(self._running.items()):
                 if wanted.get(name) != running.entry:
                     running.stop.set()
@@ -111,6 +107,10 @@ class PageSources:
             running.stop.set()
         await asyncio.gather(*tasks.values())
 
+    def _wanted(self) -> Entries:
+        entries = self._watch.entries("source")
+        return {name: it for name, it in entries.items() if it.rule.get("paused") is not True}
+
     async def _keep(self, name: str, running: _Running) -> None:
         """A source that fails is tried again, since credit or an outage can end by itself."""
         pause = _FIRST_RETRY_SECONDS
@@ -125,6 +125,7 @@ class PageSources:
                 await asyncio.wait_for(running.stop.wait(), pause)
             pause = min(2 * pause, _LONGEST_RETRY_SECONDS)
             metrics.remove()
+            metrics.off.set(name not in self._wanted())
         if running.connector and name not in self._watch.entries("source"):
             await _retire(running.connector.source)
 
@@ -144,6 +145,9 @@ class PageSources:
                     await connector.run(writer, topics, running.stop)
         except (InputError, ServiceError) as error:
             return str(error)
+        except Exception as error:  # One source must not take the others with it.
+            log.exception("%s failed", name)
+            return f"It broke off unexpectedly ({type(error).__name__})."
         return connector.failure
 
 

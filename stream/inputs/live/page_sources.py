@@ -14,6 +14,7 @@ from stream.inputs.live.source import LiveSource
 from stream.private_hosts import refuse_private_url
 from stream.settings import Settings
 from stream.settings.ingest import SOURCE_KINDS, SourceOptions, own_options, source_class
+from stream.watch.brands import Brands
 
 TOKEN = "token"
 # Not `keep_all`: nobody should be one tick away from storing a whole network.
@@ -135,6 +136,7 @@ def build_source(
     options = _options(source, settings)
     try:
         built: LiveSource = source_class(source.kind)(name, options, settings, metrics, token)
+        Brands(built.brands)  # Refuses a word that cannot be matched.
     except InputError as error:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
     return built

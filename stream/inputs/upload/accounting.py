@@ -8,6 +8,7 @@ from ensemble.errors import InputError
 from stream.inputs import languages
 from stream.inputs.files.log import FileLog
 from stream.inputs.files.reader import read_standard_input
+from stream.inputs.files.rows import Row
 from stream.inputs.upload.job import Account, Job, Shown, SkippedRow
 from stream.inputs.wording import SKIPPED_AS, is_doubt, plain_words
 from stream.messages import Delete, Labeled, Post
@@ -30,16 +31,11 @@ class AccountingLog(FileLog):
 
     def items(self) -> Iterator[Post | Delete]:
         """Those that are to be imported. Raises InputError for a file that cannot be."""
-        for row in read_standard_input(self._job.choices.read_options(), self):
-            post = row.post
+        for row in read_standard_input(self._job.choices.read_options(), self, self._is_scored):
             if row.deleted:
                 self.account.deletes += 1
-            elif languages.accepts(self._job.languages, post.lang):
-                self._count(post)
-            else:  # The scorer would drop it, where the user would never learn of that.
-                self._problem = f"it is marked as {post.lang!r}"
-                self.skip(row.line, "language")
-                continue
+            else:
+                self._count(row.post)
             yield row.item
             self._on_row()
         if not (self.account.posts or self.account.deletes):
@@ -67,6 +63,13 @@ class AccountingLog(FileLog):
             account.first_skipped.append(row)
         csv.writer(self._skipped_rows).writerow([line, words, safe_cell(row.problem)])
         self._on_row()
+
+    def _is_scored(self, row: Row) -> bool:
+        """The scorer would drop a post in another language, and the user never learn of it."""
+        if not (is_scored := languages.accepts(self._job.languages, row.post.lang)):
+            self._problem = f"it is marked as {row.post.lang!r}"
+            self.skip(row.line, "language")
+        return is_scored
 
     def _add_note(self, message: str) -> None:
         if is_doubt(note := message.removeprefix(f"{self.name}: ")):

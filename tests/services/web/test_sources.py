@@ -93,6 +93,7 @@ def test_sources_wait_for_a_brand_follow_it_and_resume(desk, jetstream, mastodon
     put(page, "sources/sky", paused=True)
     connected = "polarity_source_connected"
     desk.ingest.wait_until(lambda: not scrape(desk.port).series(connected, source="sky"))
+    desk.ingest.wait_until(lambda: scrape(desk.port).total("polarity_source_off") == 1)
     jetstream.post("Zenith while paused", missed=True)
     put(page, "sources/sky", paused=False)
     wait_for_texts(desk, "bluesky", "Acme first", "Zenith while paused")

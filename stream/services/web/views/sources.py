@@ -112,27 +112,31 @@ def _saved(service: WebService, name: str, entry: Entry, report: Health | None) 
     except InputError as error:
         return shown | {"kind": "", "state": "failed", "problem": str(error)}
     if source.paused:
-        shown |= {"state": "paused", "problem": None}
-    elif report and report.saved_at == entry.at:
-        pass
-    elif time.time() - entry.at.timestamp() < _STARTING_SECONDS:
-        shown |= {"state": "connecting", "problem": None}
-    else:
-        shown |= _state(service, None) | {"last_post_at": shown["last_post_at"]}
+        shown |= _only("paused")
+    elif not (service.health.refusal or (report and report.saved_at == entry.at)):
+        is_new = time.time() - entry.at.timestamp() < _STARTING_SECONDS
+        shown |= _only("connecting" if is_new else "stopped")
     options = {"options": source.public_options(), "saved_secrets": source.saved_secrets()}
     return shown | {"kind": source.kind} | options
 
 
 def _state(service: WebService, report: Health | None) -> dict[str, Any]:
+    """`problem` is for the team, and `details` for whoever runs the desk."""
     last_post_at = iso_time(report.last_post_at) if report and report.last_post_at else None
-    if refusal := service.health.refusal:
-        return {"state": "unknown", "problem": refusal, "last_post_at": None}
+    shown = {"last_post_at": last_post_at} | _only("stopped")
+    if service.health.refusal:
+        return shown | {"state": "unknown", "details": service.health.refusal}
     if not report or not (report.is_current or report.state == "failed"):
-        return {"state": "stopped", "problem": None, "last_post_at": last_post_at}
-    problem = report.problem and (
-        plain_words(report.problem) if report.saved_at else report.problem
-    )
-    return {"state": report.state, "problem": problem, "last_post_at": last_post_at}
+        return shown
+    if report.state == "retrying" or not (report.problem and report.saved_at):
+        return shown | {"state": report.state, "details": report.problem}
+    problem = plain_words(report.problem)
+    details = report.problem if " answered HTTP " in report.problem else None
+    return shown | {"state": report.state, "problem": problem, "details": details}
+
+
+def _only(state: str) -> dict[str, Any]:
+    return {"state": state, "problem": None, "details": None}
 
 
 def _kind(kind: str) -> dict[str, Any]:

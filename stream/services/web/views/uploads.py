@@ -7,16 +7,18 @@ from typing import Any
 
 import msgspec
 from aiohttp import web
+from msgspec.structs import replace
 from pydantic import SecretStr
 
 from ensemble.errors import InputError
 from stream.inputs.files.byte_stream import no_room
 from stream.inputs.query_fields import fields_of
-from stream.inputs.upload.job import Choices
+from stream.inputs.upload.job import Account, Choices
 from stream.inputs.wording import READ_ONLY
 from stream.services.web.calls import PERSON, Call, Pieces, RawRoute, Route, json_response
 from stream.services.web.service import WebService
 from stream.services.web.uploads import Upload
+from stream.store.posts import readable
 
 _MEGABYTE = 10**6
 _CHUNK_BYTES = 2**20
@@ -134,12 +136,16 @@ def _present(service: WebService, upload: Upload) -> dict[str, Any]:
         "state": state,
         "error": upload.error,
         "choices": upload.choices,
-        "account": upload.account,
+        "account": upload.account and _readable(upload.account),
         "share_checked": upload.share_read() if state == "checking" else 1,
         "read": upload.read,
         "sent": upload.sent,
         "visible": _visible(service, upload),
     }
+
+
+def _readable(account: Account) -> Account:
+    return replace(account, first=[replace(it, text=readable(it.text)) for it in account.first])
 
 
 def _visible(service: WebService, upload: Upload) -> int:

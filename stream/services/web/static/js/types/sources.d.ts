@@ -35,6 +35,7 @@ export interface Source {
     | "paused"
     | "unknown";
   problem: string | null;
+  details: string | null;
   last_post_at: string | null;
   /** These four only for a source that was added on the page. */
   by?: string;
@@ -74,6 +75,7 @@ export interface Findings {
   sheet: string | null;
   date_order: string | null;
   has_short_ids: boolean;
+  repeats: number;
   labels: Record<string, string>;
 }
 

@@ -48,12 +48,16 @@ export function Importing({ upload, onChange, onDiscard }) {
 }
 
 /** @param {StepProps["upload"]} upload */
-function outcome({ state, sent, visible }) {
+function outcome({ state, sent, visible, account }) {
   const posts = plural(sent, "post");
   if (state === "importing") return "Importing. You can leave this page, and it carries on.";
   if (state !== "sent") {
     return `The import stopped after ${posts}. What was sent stays, and will not count twice.`;
   }
-  if (visible < sent) return `Sent ${posts}. Each appears on the page once it has been scored.`;
-  return `Imported ${posts}.`;
+  const repeats = account?.findings.repeats ?? 0;
+  const besides = repeats ? ` ${plural(repeats, "more row")} had the id of one of them.` : "";
+  const distinct = plural(sent - repeats, "post");
+  return visible < sent
+    ? `Sent ${distinct}.${besides} Posts appear on the page as they are scored.`
+    : `Imported ${distinct}.${besides}`;
 }

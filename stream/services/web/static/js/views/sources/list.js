@@ -20,7 +20,7 @@ const STATES = {
   waiting: ["Waiting", "waiting", "It starts once it has a brand or a word to look for."],
   quiet: ["Silent", "waiting", "It is connected, but the network has sent nothing for a while."],
   retrying: ["Reconnecting", "waiting", "It keeps trying by itself."],
-  failed: ["Needs attention", "negative"],
+  failed: ["Needs attention", "negative", "It has stopped. The details say why."],
   stopped: ["Not running", "negative", "Nothing is running it. Ask whoever looks after this desk."],
 };
 const ORIGINS = { settings: "From the settings file", command: "Started by a command" };
@@ -45,7 +45,7 @@ export function SourceRows({ answer: { sources, kinds }, onChange }) {
 
 /** @param {{source: Source, kind?: SourceKind, onChange: () => void}} props */
 function SourceRow({ source, kind, onChange }) {
-  const { name, origin, state, problem, last_post_at: lastPost } = source;
+  const { name, origin, state, problem, details, last_post_at: lastPost } = source;
   const [words, tone, meaning] = STATES[state];
   const age = lastPost && Math.max(1, Date.now() / 1000 - seconds(lastPost));
   const facts = [
@@ -54,7 +54,7 @@ function SourceRow({ source, kind, onChange }) {
     origin === "page" ? `Saved by ${source.by}` : ORIGINS[origin],
   ];
   const isEditable = usePerson().may("admin") && origin === "page";
-  const why = [problem, state === "waiting" && problem ? "" : meaning].filter(Boolean).join(" ");
+  const why = problem ?? meaning;
   return html`
     <li aria-label=${name}>
       <div class="source-about">
@@ -65,6 +65,7 @@ function SourceRow({ source, kind, onChange }) {
         </div>
         <span class="note">${facts.filter(Boolean).join(" · ")}</span>
         ${why && html`<p class=${state === "failed" ? "failure" : undefined}>${why}</p>`}
+        ${details && html`<details class="note"><summary>Details</summary>${details}</details>`}
       </div>
       ${isEditable && html`<${SourceButtons} source=${source} kind=${kind} onChange=${onChange} />`}
     </li>

@@ -67,7 +67,7 @@ export function Preview({ upload, onlyBrands, onChange, onDiscard }) {
     <div class="form-buttons">
       <button type="button" onClick=${() => run(onDiscard)}>Choose another file</button>
       <button type="button" class="primary" aria-busy=${busy} aria-disabled=${!isReady} onClick=${() => isReady && start()}>
-        ${isReady && account ? `Import ${plural(account.posts, "post")}` : "Import"}
+        ${isReady && account ? `Import ${plural(account.posts - account.findings.repeats, "post")}` : "Import"}
       </button>
     </div>
   `;
@@ -89,7 +89,7 @@ function FirstPosts({ posts, isStale }) {
   /** @type {[keyof ShownPost, string, (value: string) => unknown][]} */
   const fields = [
     ["text", "Text", (text) => html`<span class="preview-text" dir="auto">${text}</span>`],
-    ["created_at", "Date (your time)", moment],
+    ["created_at", "Date", moment],
     ["author", "Author", (author) => html`<span class="preview-short">${author}</span>`],
     ["url", "Link", (url) => html`<span class="preview-short">${url}</span>`],
     ["label", "Sentiment", (label) => html`<${Verdict} label=${label} />`],
