@@ -108,8 +108,13 @@ class PageSources:
         await asyncio.gather(*tasks.values())
 
     def _wanted(self) -> Entries:
-        entries = self._watch.entries("source")
-        return {name: it for name, it in entries.items() if it.rule.get("paused") is not True}
+        """A name that the settings have taken since belongs to their source, cursor and all."""
+        listed = {source.name for source in self._settings.ingest.sources}
+        return {
+            name: entry
+            for name, entry in self._watch.entries("source").items()
+            if entry.rule.get("paused") is not True and name not in listed
+        }
 
     async def _keep(self, name: str, running: _Running) -> None:
         """A source that fails is tried again, since credit or an outage can end by itself."""

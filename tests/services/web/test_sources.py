@@ -113,7 +113,9 @@ def test_an_admin_adds_mends_and_removes_a_source(desk, mastodon, tab):
     expect(listed.get_by_role("button")).to_have_count(0)
 
     tab.get_by_role("button", name="Mastodon One server").press("Enter")
-    tab.keyboard.type(f"{mastodon.url}\twrong\t\tkettle\n")
+    for text, key in [(mastodon.url, "Tab"), ("wrong", "Tab"), ("", "Tab"), ("kettle", "Enter")]:
+        tab.keyboard.type(text)
+        tab.keyboard.press(key)
     row = tab.get_by_role("listitem", name="mastodon", exact=True)
     expect(row).to_contain_text("Check its token")
 

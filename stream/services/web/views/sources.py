@@ -113,6 +113,8 @@ def _saved(service: WebService, name: str, entry: Entry, report: Health | None) 
         return shown | {"kind": "", "state": "failed", "problem": str(error)}
     if source.paused:
         shown |= _only("paused")
+    elif any(listed.name == name for listed in service.settings.ingest.sources):
+        shown |= _only("failed") | {"problem": "The settings file now has a source of this name."}
     elif not (service.health.refusal or (report and report.saved_at == entry.at)):
         is_new = time.time() - entry.at.timestamp() < _STARTING_SECONDS
         shown |= _only("connecting" if is_new else "stopped")
