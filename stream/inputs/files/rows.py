@@ -124,6 +124,8 @@ class RowMaker:
                 row.zone = columns.zone or (cell_text(found["zone"]) if "zone" in found else "")
             if self.options.labels and "label" in found:
                 row.label, row.label_column = cell_text(found["label"]), columns.name("label")
+                if (origin := get("origin")) in ("sample", "targeted"):
+                    row.details = LabelDetails(origin)
             if self.options.keep_cells:
                 row.cells = dict(zip(columns.names, map(cell_text, values), strict=True))
         return row
@@ -141,7 +143,7 @@ class RowMaker:
             return
         roles = [
             role
-            for role in USUAL
+            for role in (*USUAL, "origin")
             if role in columns.roles and (role != "label" or self.options.labels)
         ]
         origins = [_origin(role, columns) for role in roles if role not in _JOINED]

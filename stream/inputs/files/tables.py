@@ -83,6 +83,9 @@ def _columns(layout: Layout, header: list[str], maker: RowMaker) -> Columns:
         raise maker.log.error(
             f"{columns.missing_text()}, or read each line as a post with --input-format lines."
         )
+    # Only in the page's own export. In another program's, `origin` may be an airport.
+    if options.labels and {"origin", "predicted_label"}.issubset(names):
+        columns.roles["origin"] = [names.index("origin")]
     return columns
 
 

@@ -135,3 +135,10 @@ def test_json_keeps_origin_and_brands_and_may_label_a_native_payload(read):
     first, second, third = read("\n".join(map(json.dumps, documents)), "a.jsonl", labels=True)
     assert first == ours
     assert (second.text, second.label, third.origin) == ("b c", "positive", "sample")
+
+
+def test_the_pages_export_keeps_its_corrections_out_of_the_random_sample(read):
+    rows = "a,neutral,negative,targeted\nb,neutral,positive,sample\n"
+    posts = read(f"text,predicted_label,label,origin\n{rows}", labels=True)
+    assert [post.origin for post in posts] == ["targeted", "sample"]
+    assert "origin from 'origin'" in read.said
