@@ -118,8 +118,8 @@ function NextStep({ models: { trainer } }) {
             "check",
           ]
         : [
-            "Keep it checked",
-            "A few random picks each week keep the figures true as talk changes.",
+            "Check the figures",
+            "Random picks show how far out the model is. A few each week keep up as the talk changes.",
             "check",
           ];
   const action = mayLabel

@@ -9,6 +9,10 @@ import { html } from "../../preact.js";
 const MOST_WORDS = 4;
 // In log-odds: a word that moves the odds by a third or more.
 const NOTABLE = 0.3;
+// Leaving out one of these breaks the sentence and so moves the model, but they explain nothing.
+// All handles read alike, so one of them is no reason either.
+const EXPLAINS_NOTHING =
+  /^(@.*|an?|the|and|or|to|of|in|on|at|for|from|with|by|as|that|this|i|me|my|we|us|our|you|your|he|him|his|she|her|it|its|they|them|their|am|is|are|was|were|be|been|has|have|had|do|did)[.,;:!?]*$/i;
 
 /** @param {{post: Post, explanation: Explanation | null}} props */
 export function Why({ post, explanation }) {
@@ -63,10 +67,9 @@ function Wording({ reasons }) {
 /** @type {(tone: string, reasons: Reasons) => import("../../preact.js").Children[]} */
 const wordsThatAre = (tone, reasons) =>
   reasons.words
-    // All handles read alike, so one of them is no reason.
     .filter(
       ({ word, effect }) =>
-        !word.startsWith("@") && (tone === "positive" ? effect : -effect) >= NOTABLE,
+        !EXPLAINS_NOTHING.test(word) && (tone === "positive" ? effect : -effect) >= NOTABLE,
     )
     .slice(0, MOST_WORDS)
     .map(

@@ -15,8 +15,8 @@ import { Stage } from "./stage.js";
 /** @import { ViewProps } from "../types.js" */
 
 const AIMS = [
-  ["check", "Check the figures"],
   ["", "Teach the model"],
+  ["check", "Check the figures"],
 ];
 
 /** @param {ViewProps} props */
