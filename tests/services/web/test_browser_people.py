@@ -47,7 +47,7 @@ def test_a_token_guards_a_page_that_outlives_its_broker(start_page, tab, tmp_pat
     expect(tab).to_have_url(f"{page.url}?period=1h")
     assert page.command.stop() == 0
     assert TOKEN not in page.command.log
-    expect(tab.locator("#banner")).to_contain_text("The server does not answer")
+    expect(tab.locator("#banner")).to_contain_text("Polarity is not answering")
 
 
 def test_a_person_is_invited_works_through_their_inbox_and_is_removed(guarded_site, tab):
@@ -62,6 +62,7 @@ def test_a_person_is_invited_works_through_their_inbox_and_is_removed(guarded_si
     tab.get_by_role("button", name="Add a person").click()
     tab.keyboard.type("Noor <i>")
     tab.get_by_role("radio", name="Editor").check()
+    tab.get_by_role("checkbox", name="Also make a link").check()
     press("Enter")
     link = tab.get_by_role("textbox", name="Link").input_value()
     tab.get_by_role("button", name="Done").click()
