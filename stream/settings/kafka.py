@@ -55,6 +55,9 @@ class TopicNames(Section):
     health: Name | None = Field(
         default=None, description="How each source is doing, instead of `<prefix>.health`."
     )
+    alerts: Name | None = Field(
+        default=None, description="Incidents and their messages, instead of `<prefix>.alerts`."
+    )
 
 
 class TlsSettings(Section):
