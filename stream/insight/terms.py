@@ -1,6 +1,7 @@
 """The words and phrases that set some posts apart from the usual talk about a brand."""
 
 import dataclasses
+import heapq
 import math
 import random
 from collections import Counter, defaultdict
@@ -24,6 +25,7 @@ _MOST_TERMS = 8
 _CHARACTERS_READ = 600
 _LEAST_SHARE = 0.015
 _LEAST_Z = 3  # Hundreds of words are tried, so a lower bar would always find some by chance.
+_COMMONEST, _LEAST_Z_IF_COMMON = 15, 1.65  # These are few, and are what the posts are about.
 _LEAST_RISE = 1.75  # The trade's everyday words are a little more common in any long complaint.
 _PHRASE_SHARE = 0.35  # A phrase stands for its word when it has this share of the word's posts.
 _SET_PHRASE = 0.7  # The share of its uses in which a phrase must be spelt alike, to be quoted.
@@ -61,12 +63,13 @@ def standing_out(store: PostStore, query: PostQuery, brands: Brands) -> Terms:
     here, usual = _Usage(brands, chosen), _Usage(brands, others)
     wanted = " ".join(term.text for term in wanted_terms(query.condition()))
     searched = set(stems(wanted.lower().split()))
+    common = set(heapq.nlargest(_COMMONEST, here.posts, key=here.count))
     candidates = [
         key
         for key, posts in here.posts.items()
         if len(posts) >= max(2, _LEAST_SHARE * here.size)
         and not searched.issuperset(key)
-        and (not others or _stands_out(here, usual, key))
+        and (not others or _stands_out(here, usual, key, key in common))
     ]
     candidates.sort(key=lambda key: (usual.share(key) - here.share(key), key))
     terms = [here.term(key, usual) for key in _distinct(candidates, here.posts)]
@@ -105,11 +108,12 @@ class _Usage:
         return Term(text, round(self.share(key), 4), usual_share, search)
 
 
-def _stands_out(here: _Usage, usual: _Usage, key: Stems) -> bool:
+def _stands_out(here: _Usage, usual: _Usage, key: Stems, is_common: bool) -> bool:
     pooled = (here.count(key) + usual.count(key) + 1) / (here.size + usual.size + 2)
     spread = math.sqrt(pooled * (1 - pooled) * (1 / here.size + 1 / usual.size))
     share, usual_share = here.share(key), usual.share(key)
-    return share >= _LEAST_RISE * usual_share and share - usual_share >= _LEAST_Z * spread
+    least_z = _LEAST_Z_IF_COMMON if is_common else _LEAST_Z
+    return share >= _LEAST_RISE * usual_share and share - usual_share >= least_z * spread
 
 
 def _distinct(ranked: list[Stems], posts: dict[Stems, set[int]]) -> list[Stems]:

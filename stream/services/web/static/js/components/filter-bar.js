@@ -63,14 +63,17 @@ export function BrandMenu() {
   `;
 }
 
-function Chips() {
+/** @param {{only?: string}} props the name of the one filter to show */
+export function Chips({ only }) {
   const { address, go } = useAddress();
   const { from, to } = address;
   const zoomIn = () => from && go({ period: `${from}/${to}`, ...WHOLE_PERIOD });
   useKeys({ z: zoomIn, Escape: () => go(WHOLE_PERIOD) });
 
-  const chips = chipsOf(address).map(
-    ([name, value, without]) => html`
+  const chips = chipsOf(address)
+    .filter(([name]) => !only || name === only)
+    .map(
+      ([name, value, without]) => html`
       <button
         key=${name}
         class="chip filter-chip"
@@ -80,7 +83,7 @@ function Chips() {
         <span class="chip-name">${name}</span><bdi>${value}</bdi><${Icon} name="close" />
       </button>
     `,
-  );
+    );
   if (!chips.length) return null;
   const clear = () => go({ ...NO_FILTERS, ...(address.period.includes("/") && { period: "" }) });
   return html`

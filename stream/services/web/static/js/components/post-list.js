@@ -61,7 +61,11 @@ export function PostList({ filters, list, title = "Posts", tools, empty, childre
       if (rowOf(id) >= 0) return posts[rowOf(id) + by]?.id;
       return leftRow(id) < 0 ? undefined : posts[leftRow(id) + (by > 0 ? by - 1 : by)]?.id;
     },
-    focus: (id) => focusRow(rowOf(id) >= 0 ? rowOf(id) : leftRow(id)),
+    focus(id) {
+      // A post that was opened from outside the list has given the focus back there.
+      if (focusedRow() < 0 && document.activeElement?.closest("#view a")) return;
+      focusRow(rowOf(id) >= 0 ? rowOf(id) : leftRow(id));
+    },
   }));
   useOnChange(listing?.firstAdded, () => {
     if (listing?.firstAdded) focusRow(rowOf(listing.firstAdded));

@@ -27,12 +27,17 @@ export function useListing(filters, isReading) {
   const toast = useToast();
   const [listing, setListing] = useState(/** @type {Listing | null} */ (null));
   const extended = useRef(false);
+  const onceShown = useRef(new Set());
   const latestFilters = useLatest(queryString(filters));
 
   /** @type {(page: PostPage, polled: boolean) => void} */
   function onAnswer(page, polled) {
     const holding = polled && listing && (extended.current || isReading());
-    const held = holding ? hold(listing, page, filters.order) : null;
+    if (!holding) onceShown.current.clear();
+    for (const { id } of holding ? listing.posts : []) onceShown.current.add(id);
+    const held = holding
+      ? hold(restore(listing, page, onceShown.current), page, filters.order)
+      : null;
     if (held?.posts.length) return setListing(held);
     extended.current = false;
     setListing(page);
@@ -57,6 +62,21 @@ export function useListing(filters, isReading) {
 }
 
 const byId = (/** @type {Post[]} */ posts) => new Map(posts.map((post) => [post.id, post]));
+
+/**
+ * A post that left the list and matches again, as after an undo, takes its place at once.
+ * @type {(shown: Listing, fresh: PostPage, onceShown: Set<string>) => Listing}
+ */
+function restore(shown, fresh, onceShown) {
+  const posts = [...shown.posts];
+  let place = 0;
+  for (const post of fresh.posts) {
+    const row = posts.findIndex(({ id }) => id === post.id);
+    if (row >= 0) place = row + 1;
+    else if (onceShown.has(post.id)) posts.splice(place++, 0, post);
+  }
+  return { ...shown, posts };
+}
 
 /**
  * The shown posts as they now are, less those that the fresh page proves no longer match.

@@ -1,6 +1,6 @@
 // The frame of the page: the header, the view that the address names, and the dialogs over it.
 
-import { BrandMenu } from "../components/filter-bar.js";
+import { BrandMenu, Chips } from "../components/filter-bar.js";
 import { Notices } from "../components/notices.js";
 import { PeriodPicker } from "../components/period.js";
 import { Empty, ErrorBoundary, Loading } from "../components/placeholders.js";
@@ -63,7 +63,7 @@ function Main({ list }) {
   const filters =
     status &&
     view.filtered &&
-    html`<div class="filters"><${BrandMenu} /><${PeriodPicker} picked=${pickedPeriod} /></div>`;
+    html`<div class="filters"><${Chips} only="Time" /><${BrandMenu} /><${PeriodPicker} picked=${pickedPeriod} /></div>`;
   return html`
     <main>
       <${Banner} />

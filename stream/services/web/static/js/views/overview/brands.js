@@ -1,6 +1,6 @@
 // The table of brands, for the chosen time. It opens with the worst on top.
 
-import { Change, NetSentiment } from "../../components/certainty.js";
+import { Change, isComparable, NetSentiment } from "../../components/certainty.js";
 import { Link } from "../../components/controls.js";
 import { Meter, Table } from "../../components/display.js";
 import { briefly, count, moment, NONE, percent, points } from "../../format.js";
@@ -40,10 +40,10 @@ const columnsFor = (styles, period) => [
   {
     name: "Change",
     sort: "change",
-    value: ({ current, previous }) =>
-      current.net_sentiment === null || previous.net_sentiment === null
-        ? null
-        : current.net_sentiment - previous.net_sentiment,
+    value: (row) =>
+      isComparable(row)
+        ? (row.current.net_sentiment ?? 0) - (row.previous.net_sentiment ?? 0)
+        : null,
     cell: (row) => html`<${Change} comparison=${row} measure="net_sentiment" />`,
   },
   {
@@ -80,8 +80,8 @@ const columnsFor = (styles, period) => [
   },
 ];
 
-/** @param {{overview: Overview, styles: Styles, onHover: (name: string) => void}} props */
-export function BrandTable({ overview: { brands, period }, styles, onHover }) {
+/** @param {{overview: Overview, subject?: string, styles: Styles, onHover: (name: string) => void}} props */
+export function BrandTable({ overview: { brands, period }, subject, styles, onHover }) {
   const { address, go } = useAddress();
   const own = useHeartbeat().status?.own_brands ?? [];
   const [showsAll, setShowsAll] = useState(false);
@@ -101,7 +101,7 @@ export function BrandTable({ overview: { brands, period }, styles, onHover }) {
   const isLong = rows.length > FIRST_ROWS + 2;
   const shown = rows.filter(
     ({ name }, n) =>
-      showsAll || !isLong || n < FIRST_ROWS || name === address.brand || own.includes(name),
+      showsAll || !isLong || n < FIRST_ROWS || name === subject || own.includes(name),
   );
   /** @param {Event} event */
   function hover({ target }) {

@@ -1,6 +1,6 @@
 // The answer in words, and the figures beside it.
 
-import { Change, NetSentiment, Unchecked } from "../../components/certainty.js";
+import { Change, isComparable, NetSentiment, Unchecked } from "../../components/certainty.js";
 import { Figure } from "../../components/display.js";
 import { count, listed, moment, ordinal, percent, plural, points } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
@@ -93,7 +93,7 @@ function withoutFall(overview, { subject, ranked }) {
 
 /** @param {{overview: Overview}} props */
 export function KeyFigures({ overview }) {
-  const { current, previous } = overview;
+  const { current } = overview;
   const { brand } = useAddress().address;
   /** @type {(name: string, measure: Measure, value: unknown) => unknown} */
   const figure = (name, measure, value) => html`
@@ -101,12 +101,11 @@ export function KeyFigures({ overview }) {
       <${Change} comparison=${overview} measure=${measure} unit />
     <//>
   `;
-  const isCompared = current.posts > 0 && previous.posts > 0;
   return html`
     <section class="card key-figures" aria-label="Figures">
       <h2>
         <bdi>${brand || "All posts"}</bdi>
-        ${isCompared && html`<span class="note">against the period before</span>`}
+        ${isComparable(overview) && html`<span class="note">against the period before</span>`}
       </h2>
       <div class="figures">
         ${figure("Posts", "posts", count(current.posts))}

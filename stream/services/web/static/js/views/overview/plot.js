@@ -45,7 +45,7 @@ function draw(parent, scene, { width, height, margins }, stressed, dimmed) {
   const { edges, stacked } = scene;
   const middles = edges.slice(1).map((end, step) => (end + (edges[step] ?? end)) / 2);
   const lines = scene.lines.toSorted((a, b) => +(a.name === stressed) - +(b.name === stressed));
-  const alpha = (/** @type {Line} */ line) => (line.name === stressed ? 1 : dimmed ? 0.3 : 0.85);
+  const alpha = (/** @type {Line} */ line) => (line.name === stressed ? 1 : dimmed ? 0.45 : 0.85);
   /** @type {(line: Line) => Series} */
   const series = (line) => ({
     points: { show: false },

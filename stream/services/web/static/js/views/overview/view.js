@@ -79,8 +79,8 @@ function Summary({ whole, chosen, busy, onList }) {
   const own = useHeartbeat().status?.own_brands ?? [];
   const [hovered, setHovered] = useState("");
   const story = storyOf(chosen, address.brand);
-  const { subject, trouble } = story;
-  const styles = stylesOf(whole.brands, [subject?.name, ...own]);
+  const { subject, ranked, trouble } = story;
+  const styles = stylesOf(whole.brands, [subject?.name, ...own, ...ranked.map(({ name }) => name)]);
   const negatives = {
     ...filtersOf(address),
     brand: address.brand || (subject?.name ?? ""),
@@ -90,7 +90,7 @@ function Summary({ whole, chosen, busy, onList }) {
   const terms = useTerms(negatives);
 
   const table = chosen.brands.length
-    ? html`<${BrandTable} overview=${chosen} styles=${styles} onHover=${setHovered} />`
+    ? html`<${BrandTable} overview=${chosen} subject=${subject?.name} styles=${styles} onHover=${setHovered} />`
     : html`<div class="card league"><${NoBrands} /></div>`;
   return html`
     <div class="summary" aria-busy=${busy || undefined}>

@@ -41,7 +41,7 @@ export function WhyCard({ filters, terms, onList }) {
           Read ${page.total_is_exact ? plural(page.total, "negative post") : "the negative posts"}
         </button>
       `
-    : html`<p class="nothing">There are no negative posts here.</p>`;
+    : html`<p class="nothing">No negative posts are stored for this time.</p>`;
   return html`
     <section class="card why-card">
       <div class="card-head">
