@@ -39,7 +39,13 @@ export function Importing({ upload, onChange, onDiscard }) {
   return html`
     <div class="upload-head"><h3>${upload.name}</h3></div>
     <p role="status">${outcome(upload)}</p>
-    ${upload.error && html`<p class="failure" role="alert">${upload.error}</p>`}
+    ${
+      upload.error &&
+      html`
+        <p class="failure" role="alert">The desk could not take the rest. Try again in a moment.</p>
+        <details class="more-options"><summary>Details</summary>${upload.error}</details>
+      `
+    }
     <div class="import-stages">${stages}</div>
     <${SkippedRows} upload=${upload} />
     <${Problem} error=${error} />
