@@ -112,13 +112,13 @@ function presence({ sessions, has_link }, team) {
  * @param {{team: Team}} props
  */
 function Protection({ team: { protection, proxy_role, refusal } }) {
-  const locking = html`
-    ask your engineer to start it with <code>POLARITY_WEB__TOKEN</code> set. The people listed here
-    are kept.
-  `;
+  const locking = "ask your engineer to turn on signing in. The people listed here are kept.";
+  const remedy =
+    refusal ??
+    (protection !== "sign_in" && "Start it with POLARITY_WEB__TOKEN set. See docs/people.md.");
   const others = proxy_role === "none" ? "is turned away" : `gets the role of ${proxy_role}`;
   const [title, text] = refusal
-    ? ["People cannot be added yet", `Pass this on to your engineer: ${refusal}`]
+    ? ["People cannot be added yet", "Your engineer has to make room for them first."]
     : {
         this_machine: [
           "Only this computer can open the page, and it asks nobody to sign in",
@@ -137,8 +137,14 @@ function Protection({ team: { protection, proxy_role, refusal } }) {
             ]
           : [],
       }[protection];
-  const tone = protection === "sign_in" && !refusal ? "accent" : "waiting";
-  return title && html`<div class="guidance ${tone}"><strong>${title}</strong><p>${text}</p></div>`;
+  if (!title) return null;
+  return html`
+    <div class="guidance ${remedy ? "waiting" : "accent"}">
+      <strong>${title}</strong>
+      <p>${text}</p>
+      ${remedy && html`<details><summary>Details for whoever runs Polarity</summary>${remedy}</details>`}
+    </div>
+  `;
 }
 
 function Roles() {
