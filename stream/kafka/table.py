@@ -114,9 +114,9 @@ class TopicTable:
         except ServiceError:
             reader.close()
             raise
+        reader.follow(self._show)
         self._reader, self.refusal = reader, None
         self.loaded.set()
-        reader.follow(self._show)
         if self._closing.is_set():
             reader.close()
 
