@@ -180,6 +180,9 @@ def test_the_variables_offer_the_brands_and_one_can_be_chosen_whatever_its_name(
 
 def test_rules_evaluate_and_select_series_that_the_parts_really_export(stack):
     """promtool's cases invent their series, so they cannot notice a renamed metric or label."""
+    # A promoted model has no live accuracy until it meets labels that it has not learnt.
+    stack.wait_until(lambda: stack.query("polarity_gate_log_loss"))
+    produce(stack.kafka, stack.kafka.topic_names()["labeled"], sample_labels(270, 250))
     stack.wait_until(lambda: stack.query("polarity_live_accuracy_ratio"))
     selectors = {
         selector
