@@ -57,7 +57,8 @@ def find_shifts(posts: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> lis
     found: list[list[int]] = [[] for _ in posts]
     starts, turns = np.triu_indices(posts.shape[1], _FEWEST_STEPS)
     steps = np.arange(posts.shape[1])
-    stretches = [(brand, 0, len(steps)) for brand in range(len(posts))] if len(turns) else []
+    long_enough = np.count_nonzero(posts, axis=1) >= 2 * _FEWEST_STEPS
+    stretches = [(brand, 0, len(steps)) for brand in np.flatnonzero(long_enough).tolist()]
     while stretches:
         brands, firsts, ends = np.array(stretches).T
         searched = (firsts[:, None] <= steps) & (steps < ends[:, None])
@@ -86,11 +87,13 @@ def _clarity(
     parts = [has_posts, weights, weights * means, weights * means**2, weights**2 * sampling]
     starts, turns = np.triu_indices(posts.shape[1], _FEWEST_STEPS)
     running = np.pad(np.cumsum(searched * np.array(parts), axis=-1), ((0, 0), (0, 0), (1, 0)))
-    roughness = _roughness(means, weights)[:, None]
+    # Single precision is ample for a threshold, and halves the work on the hundreds of runs.
+    running = running.astype(np.float32)
+    roughness = _roughness(means, weights)[:, None].astype(np.float32)
 
     def level(totals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         steps, weight, total, total_squares, independent = totals
-        weight = np.maximum(weight, 1e-9)
+        weight = np.maximum(weight, 1e-3)
         mean = total / weight
         own = (total_squares - total * mean) / np.maximum(steps - 1, 1)
         variance = np.maximum(np.maximum(own, roughness), independent / weight) / weight

@@ -13,7 +13,7 @@ import numpy as np
 from stream.insight.chance import Z_95
 from stream.insight.evidence import Evidence
 from stream.insight.grid import NET, Cells, Grid, Placed, posts_in
-from stream.insight.nested_regression import Effects, NestedRegression
+from stream.insight.nested_regression import Effects, NestedRegression, weighted
 from stream.store.posts import Tally
 
 # docs/figures.md says on which data these were chosen. Keep the airline tweets for measuring.
@@ -88,10 +88,8 @@ class Calibration:
         axes = (0,) * together + (2,) * whole_spans
         weights = posts / np.maximum(posts.sum(axis=axes, keepdims=True), 1)
         effects = self._fit.effects(weights, whole_spans)
-        around = (weights[..., None] * self._surroundings).sum(axis=axes, keepdims=True)
-        if together:
-            effects = Effects(*(each.sum(axis=0, keepdims=True) for each in effects))
-        return Mix(around, *effects)
+        mix = Mix(weighted(weights, self._surroundings, whole_spans), *effects)
+        return Mix(*(each.sum(axis=0, keepdims=True) for each in mix)) if together else mix
 
     def estimate(self, cells: Cells, mix: Mix, part_of_step: bool = False) -> Estimate:
         """Labelled posts count as labelled, and the others as the fit predicts."""

@@ -119,7 +119,7 @@ class Evidence:
                 at[labels.random & labels.counted & drawn_from], minlength=len(brands)
             )
 
-        is_unknown = np.array([frame is None for frame in labels.drawn_from], bool)
+        is_unknown = np.equal(labels.drawn_from, np.array(None))
         is_general = labels.drawn_from == NO_BRAND
         unknown, own = count(is_unknown), count(~is_unknown & ~is_general)
         posts = {name: tally.posts for name, tally in self.volumes.items()}

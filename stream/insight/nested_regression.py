@@ -5,8 +5,11 @@ cost grows with the number of cells, and no matrix is larger than the number of 
 Standard deviations and variances are in units of the noise's, which is estimated.
 """
 
+import math
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +22,19 @@ _IMAGINED_LABELS, _IMAGINED_VARIANCE = 5, 0.35
 
 def sums_by_cell(cells: np.ndarray, rows: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """(*shape, columns): the sum of the rows in each cell, given each row's flat index."""
-    sums = [np.bincount(cells, column, int(np.prod(shape))) for column in rows.T]
-    return np.stack(sums, axis=-1).astype(float).reshape(*shape, -1)
+    columns = rows.shape[1]
+    places = (cells[:, None] * columns + np.arange(columns)).ravel()
+    sums = np.bincount(places, rows.ravel(), math.prod(shape) * columns)
+    return sums.astype(float, copy=False).reshape(*shape, columns)
 
 
-class _Level(NamedTuple):
+def _weighted_sum(weights: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Over the last axis of the weights. A matrix product is several times faster than `sum`."""
+    return (weights[..., None, :] @ rows)[..., 0, :]
+
+
+@dataclass
+class _Level:
     """The cells of one level, with the effects of the levels below integrated out."""
 
     counts: np.ndarray
@@ -31,16 +42,27 @@ class _Level(NamedTuple):
     scatter: np.ndarray
     log_determinant: float = 0.0
 
-    def parent(self, variance: float) -> Self:
+    @cached_property
+    def occupied(self) -> tuple[np.ndarray, np.ndarray]:
+        """The counts and sums of the cells that have labels, which few steps do."""
+        has_labels = self.counts > 0
+        return self.counts[has_labels], self.sums[has_labels]
+
+    def parent(self, variance: float) -> "_Level":
         kept = 1 / (1 + variance * self.counts)
-        shrunk, columns = self.sums * kept[..., None], self.sums.shape[-1]
-        explained = variance * shrunk.reshape(-1, columns).T @ self.sums.reshape(-1, columns)
-        return type(self)(
+        counts, sums = self.occupied
+        scaled = sums * np.sqrt(variance / (1 + variance * counts))[:, None]
+        return _Level(
             (self.counts * kept).sum(axis=-1),
-            shrunk.sum(axis=-2),
-            self.scatter - explained,
-            self.log_determinant - np.log(kept).sum(),
+            _weighted_sum(kept, self.sums),
+            self.scatter - scaled.T @ scaled,
+            self.log_determinant + np.log1p(variance * counts).sum(),
         )
+
+
+def weighted(weights: np.ndarray, rows: np.ndarray, whole_spans: bool) -> np.ndarray:
+    """Each step's row times its weight, or the sum of those over each span."""
+    return _weighted_sum(weights, rows)[:, :, None] if whole_spans else weights[..., None] * rows
 
 
 class Effects(NamedTuple):
@@ -93,7 +115,8 @@ class NestedRegression:
         self._kept, self._own_variances = [], []
         for level, variance in zip(levels[::-1], variances[::-1], strict=True):
             kept = 1 / (1 + variance * level.counts)
-            self._fitted = kept[..., None] * (self._fitted[..., None, :] + variance * level.sums)
+            self._fitted = variance * level.sums + self._fitted[..., None, :]
+            self._fitted *= kept[..., None]
             self._kept.append(kept)
             self._own_variances.append(variance * kept)
 
@@ -107,7 +130,7 @@ class NestedRegression:
         _, span_kept, step_kept = self._kept
         above = of_span + span_kept**2 * of_group[:, None]
         return Effects(
-            pooled(weights[..., None] * self._fitted),
+            weighted(weights, self._fitted, whole_spans),
             pooled(weights**2 * of_step) + pooled(weights * step_kept) ** 2 * above[..., None],
         )
 

@@ -1,6 +1,7 @@
 """The figures of a grid's cells: corrected where random labels back them, and else as counted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,21 +23,33 @@ class Readings:
 
     Attributes:
         labels_needed: for each row.
-        calibration: None if no row is checked.
+        by_model: the model's tallies for each of the grid's cells.
         unpicked: for each of the grid's cells, the posts without a random label.
     """
 
+    evidence: Evidence
     placed: Placed
     cells: Cells
     labels_needed: np.ndarray
-    calibration: Calibration | None
+    by_model: np.ndarray
     unpicked: np.ndarray
     together: bool
+
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """None if no row is checked."""
+        if self.labels_needed.all():
+            return None
+        return Calibration(self.evidence, self.placed, self.by_model)
 
     def totals(self) -> list[list[Figures]]:
         """Each row's figures for this period and the one before."""
         cells = self.cells.whole_periods()
-        estimate = self.calibration.estimate(cells, self._mix(True)) if self.calibration else None
+        estimate = (
+            self.calibration.estimate(cells, self._mix(whole_periods=True))
+            if self.calibration
+            else None
+        )
         flat = _figures(cells, estimate, self.labels_needed[:, None, None])
         return [flat[at : at + ELSEWHERE] for at in range(0, len(flat), ELSEWHERE + 1)]
 
@@ -45,7 +58,7 @@ class Readings:
         cells = Cells(*(each[:, CURRENT] for each in self.cells))
         if not self.calibration:
             return cells.counted[..., NET]
-        mix = Mix(*(each[:, CURRENT] for each in self._mix(False)))
+        mix = Mix(*(each[:, CURRENT] for each in self._mix_by_step))
         checked = self.calibration.estimate(cells, mix).net
         return np.where(self.labels_needed[:, None], cells.counted[..., NET], checked)
 
@@ -58,9 +71,13 @@ class Readings:
         if self.calibration:
             in_a_step = placed.grid.periods[CURRENT].step // period.step
             steps = np.arange(len(counted)) // in_a_step
-            mix = Mix(*(each[row, CURRENT, steps] for each in self._mix(False)))
+            mix = Mix(*(each[row, CURRENT, steps] for each in self._mix_by_step))
             estimate = self.calibration.estimate(cells, mix, part_of_step=in_a_step > 1)
         return _figures(cells, estimate, self.labels_needed[row])
+
+    @cached_property
+    def _mix_by_step(self) -> Mix:
+        return self._mix(whole_periods=False)
 
     def _mix(self, whole_periods: bool) -> Mix:
         assert self.calibration
@@ -80,8 +97,7 @@ def read_grid(
         return np.maximum(np.concatenate([of_brands[:-1], total - of_brands.sum(axis=0)]), 0)
 
     def readings(placed: Placed, cells: Cells, needed: np.ndarray) -> Readings:
-        calibration = None if needed.all() else Calibration(evidence, placed, by_model)
-        return Readings(placed, cells, needed, calibration, unpicked, together=placed is posts)
+        return Readings(evidence, placed, cells, needed, by_model, unpicked, placed is posts)
 
     unpicked = with_unbranded(
         *(posts_in(cells.counted - cells.random) for cells in (mention_cells, post_cells))

@@ -56,7 +56,7 @@ export function Unchecked({ figures: { posts, net_interval, labels_needed } }) {
     : `Ask an editor to label ${wanted}`;
   return html`
     <p class="unchecked">
-      <b>Sentiment is unchecked,</b> and can be tens of points out. ${action} to correct it.
+      <b>Sentiment is unchecked,</b> and can be tens of points out. ${action}.
     </p>
   `;
 }
