@@ -15,7 +15,9 @@ class ScorerSettings(ServiceSection):
         default=["en"],
         description="Skip posts that declare a language outside this list. Empty: score all.",
     )
-    only_brands: bool = Field(default=False, description="Skip posts that name none of the brands.")
+    only_brands: bool = Field(
+        default=False, description="Skip posts that name none of the brands, once there is one."
+    )
     effort: Literal["auto", "fast", "full"] = Field(
         default="auto",
         description="`full` adds the encoder to `fast`. `auto` is `full` until it is behind.",
