@@ -115,6 +115,6 @@ export function verdictOn({ promoted, held_back, withdrawn, figures }) {
     const text = `It learnt from your labels, and did clearly better on ${judges}.`;
     return { tone: "positive", title: "The model improved", text };
   }
-  const text = `After learning from your labels it was not clearly better on ${judges}. They still count in the figures, and it will try again with more.`;
+  const text = `After learning from your labels it was not clearly better on ${judges}. Your labels still count in the figures, and it will try again with more.`;
   return { tone: "neutral", title: "The model stays as it was", text };
 }

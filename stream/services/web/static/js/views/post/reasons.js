@@ -26,7 +26,11 @@ export function Why({ post, explanation }) {
         The model has changed since it called this post ${lower(post.label)}. This is how it reads it now.
       </p>
     `;
-  const brands = explanation.brands.map(
+  // A lone brand that is read just as its post would only repeat it.
+  const apart = explanation.brands.filter(
+    ({ label }) => post.brands.length > 1 || label !== explanation.label,
+  );
+  const brands = apart.map(
     (brand) =>
       html`<${Reading} key=${brand.name} subject="Towards ${brand.name}" reasons=${brand} />`,
   );
