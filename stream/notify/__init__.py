@@ -1,0 +1,1 @@
+"""Messages to Slack, Teams, mail and webhooks, sent through Apprise."""
