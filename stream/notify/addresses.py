@@ -7,6 +7,7 @@ import re
 import socket
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -87,6 +88,7 @@ def read_addresses(
     return kept
 
 
+@lru_cache(maxsize=4096)
 def shown(address: str) -> Shown:
     """A label tells addresses apart by their recipients, or by a few letters of the reference."""
     key = address_key(address)

@@ -9,7 +9,7 @@ from urllib.parse import quote
 Tone = Literal["failure", "warning", "success", "info"]
 """Apprise's names, which a webhook gets as `type`."""
 
-_LONGEST_TITLE, _LONGEST_PARAGRAPH, _LONGEST_POST = 150, 500, 400
+_LONGEST_TITLE, _LONGEST_PARAGRAPH, LONGEST_POST = 150, 500, 400
 _JOINER = "\N{WORD JOINER}"  # Invisible, and no part of any service's markup.
 _DIRECTION_MARKS = re.compile("[\u202a-\u202e\u2066-\u2069]")
 _TAG = re.compile(r"<(?=[^\s\d=])([^<>]*)(>?)")
@@ -57,6 +57,8 @@ class Message:
     """Further members of a webhook's JSON, sent as they are."""
     attachment: Attachment | None = None
     """Mail, JSON and XML webhooks and Slack bots get it. The others cannot take a file."""
+    html: str | None = None
+    """A mail's whole body, in place of the usual one. It is sent as it is."""
 
     def defused(self) -> "Message":
         """The same, cut to every service's limits, with nothing that one would act on."""
@@ -67,7 +69,7 @@ class Message:
             facts=tuple((defuse(label, 60), defuse(value, 300)) for label, value in self.facts),
             quotes_heading=defuse(self.quotes_heading),
             quotes=tuple(
-                Quote(defuse(text, _LONGEST_POST), defuse(byline, 200))
+                Quote(defuse(text, LONGEST_POST), defuse(byline, 200))
                 for text, byline in self.quotes
             ),
             link=self.link

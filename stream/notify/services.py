@@ -68,7 +68,7 @@ def _for_teams(plugin: Any, message: Message) -> dict[str, Any]:
 
 def _for_mail(plugin: Any, message: Message) -> dict[str, Any]:
     plugin.headers["Auto-Submitted"] = "auto-generated"  # Out-of-office replies stay away.
-    return {"body": layouts.mail_html(message), "body_format": NotifyFormat.HTML}
+    return {"body": message.html or layouts.mail_html(message), "body_format": NotifyFormat.HTML}
 
 
 def _for_json(plugin: Any, message: Message) -> dict[str, Any]:

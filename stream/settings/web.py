@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field, SecretStr
 
 from stream.settings.section import Section, ServiceSection
 
+PAGE_ADDRESS = r"^https?://[^\s/?#@]+(/[^\s?#]*)?$"
+
 _Network = Annotated[str, AfterValidator(lambda text: str(ip_network(text)))]
 
 
@@ -30,6 +32,12 @@ class WebSettings(Section):
     allowed_hosts: list[str] = Field(
         default=[],
         description="Host names under which a reverse proxy serves the page.",
+    )
+    public_url: str | None = Field(
+        default=None,
+        pattern=PAGE_ADDRESS,
+        description="The page's address, for links in alerts and reports. By default, the address "
+        "at which whoever saved the rule had the page open.",
     )
     proxy_header: str | None = Field(
         default=None,

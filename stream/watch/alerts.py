@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 
 from ensemble.errors import InputError
+from stream.settings.web import PAGE_ADDRESS
 from stream.watch.query import parse_rule, parse_search
 from stream.watch.topic import Entries
 
@@ -39,6 +40,8 @@ class AlertRule(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     sensitivity: Sensitivity = "normal"
     """For `negative`, `volume` and `theme`."""
     paused: bool = False
+    page: Annotated[str, msgspec.Meta(max_length=500, pattern=PAGE_ADDRESS)] | None = None
+    """Where whoever saved the rule had the page open. Links lead there, or to `web.public_url`."""
 
 
 class AlertError(InputError):

@@ -37,6 +37,8 @@ class Call(NamedTuple):
     names: Mapping[str, str]
     body: bytes
     person: Person
+    origin: str = ""
+    """The scheme and host under which the caller reached the page."""
 
     def read(self, shape: type[T], example: str) -> T:
         """The body. `example` shows the caller what to send instead of a bad one."""

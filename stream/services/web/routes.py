@@ -75,7 +75,8 @@ def build_app(service: WebService) -> web.Application:
 
 
 async def _answer(route: Route, service: WebService, request: web.Request) -> web.StreamResponse:
-    call = Call(request.query, request.match_info, await request.read(), request[PERSON])
+    origin = request.headers.get("Origin") or f"{request.scheme}://{request.host}"
+    call = Call(request.query, request.match_info, await request.read(), request[PERSON], origin)
     answer = await asyncio.to_thread(route.answer, service, call)
     if isinstance(answer, Pieces):
         return await _stream(request, answer)
