@@ -20,13 +20,14 @@ from ensemble.text.lexicon import default_lexicon
 from ensemble.text.vectors import PieceVectors
 
 TABLE_FILE = Path(__file__).with_name("table.npz")
+DIMENSIONS = 192
 _FAINTEST = 0.3  # A word's row is about 1 long, and a full stop's is shorter than this.
 
 
 def meanings(texts: Sequence[str]) -> np.ndarray:
     """(texts, dimensions), of unit length. A text with no known word is all zeros."""
     counter, table = _bundled()
-    sums = counter.counts(texts) @ table
+    sums = counter.counts(texts).astype(np.float32) @ table
     return unit(sums * (np.linalg.norm(sums, axis=1, keepdims=True) > _FAINTEST))
 
 
@@ -54,4 +55,4 @@ class PieceCounter:
 @cache
 def _bundled() -> tuple[PieceCounter, np.ndarray]:
     pieces, table = PieceVectors.load(TABLE_FILE)
-    return PieceCounter(pieces), table
+    return PieceCounter(pieces), table.astype(np.float32)

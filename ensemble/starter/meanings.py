@@ -12,13 +12,12 @@ from scipy.sparse import csr_array, diags_array
 
 from ensemble.encoder.hub import read_pretrained
 from ensemble.encoder.runtime import Encoder
-from ensemble.meaning.vectors import PieceCounter, unit
+from ensemble.meaning.vectors import DIMENSIONS, PieceCounter, unit
 from ensemble.starter import datasets
 from ensemble.starter.vectors import ENCODER
 from ensemble.starter.written import written_posts
 from ensemble.text.vectors import PieceVectors, bundled_vectors
 
-_DIMENSIONS = 192
 _TWEETS = 12_000
 _RIDGE, _SOLVER_STEPS = 0.4, 10
 
@@ -32,7 +31,7 @@ def distil(texts: Sequence[str], teacher: Callable[[Sequence[str]], np.ndarray])
     """A ridge regression of the teacher's vectors on the counts of pieces."""
     pieces, embeddings = bundled_vectors()
     targets = _centred(teacher(texts))
-    axes = np.linalg.eigh(targets.T @ targets).eigenvectors[:, ::-1][:, :_DIMENSIONS]
+    axes = np.linalg.eigh(targets.T @ targets).eigenvectors[:, ::-1][:, :DIMENSIONS]
     targets = targets @ axes
     counts = PieceCounter(pieces).counts(texts)
     counts = diags_array(counts.power(2).sum(axis=1).clip(1) ** -0.5) @ counts

@@ -73,7 +73,7 @@ def compare(
     comparable = starts >= np.array([[each.time if each else 0] for each in breaks])
     since = by_model[:, CURRENT, : len(starts)] * comparable[..., None]
     turns = find_shifts(posts_in(since), since[..., NET], since[..., SQUARES])
-    lines, volumes = _lines(posts, nets), posts.round().astype(int).tolist()
+    lines, volumes = smooth_lines(posts, nets), posts.round().astype(int).tolist()
     comparisons = []
     for row, (figures, broken) in enumerate(zip(totals, breaks, strict=True)):
         in_the_way = broken if broken and broken.time > before.start else None
@@ -127,7 +127,7 @@ def _within_chance(
     now: Figures, before: Figures, directions: dict[str, float], broken: Break | None
 ) -> dict[str, bool | None]:
     verdicts: dict[str, bool | None] = dict.fromkeys(_MOST_MISSING)
-    if not (now.posts and before.posts) or (broken and broken.reason == "rule"):
+    if not (now.posts and before.posts) or (broken and broken.reason != "model"):
         return verdicts
     for measure, direction in directions.items():
         if not (broken and measure in _OF_SENTIMENT):
@@ -157,7 +157,7 @@ def _shifts(
     ]
 
 
-def _lines(posts: np.ndarray, nets: np.ndarray) -> list[list[float | None]]:
+def smooth_lines(posts: np.ndarray, nets: np.ndarray) -> list[list[float | None]]:
     """Each step's net sentiment, pooled with its neighbours' where it has few posts."""
     steps, line = np.arange(posts.shape[1]), np.full(posts.shape, np.nan)
     for bandwidth in reversed(_BANDWIDTHS):

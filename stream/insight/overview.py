@@ -62,13 +62,15 @@ def overview_of(
     )
 
     first_post = min([*(summary.extent or ()), *(totals or ())], default=0)
-    rows = compare(mentions, [comparable_since(facts, name) for name in names], first_post)
+    of_theme = query.theme is not None
+    rows = compare(mentions, [comparable_since(facts, x, of_theme) for x in names], first_post)
+    of_posts = comparable_since(facts, of_theme=of_theme)
     shown = mentions if query.brand else posts
     at = names.index(query.brand) if query.brand else 0
     return Overview(
         period,
         series,
-        rows[at] if query.brand else compare(posts, [other_model], first_post)[0],
+        rows[at] if query.brand else compare(posts, [of_posts], first_post)[0],
         shown.bars(at, period, np.array(store.tallies(period, query), float)),
         dict(zip(listed, rows, strict=False)),
     )

@@ -28,6 +28,8 @@ class QueuedPost(NamedTuple):
     vectors: bytes | None
     key: Any
     stamp: Any
+    themes: tuple[str, ...] = ()
+    """In alphabetical order."""
 
 
 class Outcome(NamedTuple):
@@ -37,6 +39,7 @@ class Outcome(NamedTuple):
     """It may differ from the stored one in its verdicts, brands, model and effort."""
     vectors: bytes | None = None
     then: Step | None = None
+    themes: tuple[str, ...] | None = None
 
 
 class Remaining(NamedTuple):

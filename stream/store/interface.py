@@ -2,7 +2,7 @@
 
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
@@ -131,6 +131,10 @@ class PostStore(ABC):
     @abstractmethod
     def get(self, post_id: str) -> StoredPost | None:
         """The post with this id."""
+
+    @abstractmethod
+    def deleted_among(self, post_ids: Iterable[str]) -> set[str]:
+        """Those that were deleted, not expired. It is known until a month past retention."""
 
     @abstractmethod
     def search(

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
@@ -23,7 +24,7 @@ SIDES = ("negative", "neutral", "positive")
 
 PostStatus = Literal["open", "assigned", "handled", "irrelevant", "muted", "any"]
 Order = Literal["newest", "reach"]
-Grouping = Literal["brand", "theme", "source", "lang", "assignee"]
+Grouping = Literal["brand", "theme", "theme_set", "source", "lang", "assignee"]
 
 MOST_REACH = 2**32 - 1
 _REACH_OF_A_REACTION, _REACH_OF_A_REPOST = 10, 50
@@ -94,6 +95,8 @@ class PostQuery:
     lang: str | None = None
     """A language's code or name."""
     theme: str | None = None
+    theme_set: str | None = None
+    """All of a post's themes, as `theme_set` joins them."""
     mode: Literal["live", "replay"] | None = None
     assignee: str | None = None
     status: PostStatus | None = None
@@ -105,6 +108,8 @@ class PostQuery:
     """Of the copies of a text that meet the other conditions, only the earliest."""
     copies_of: str | None = None
     """A post's id. Only that post and its copies."""
+    stored_only: bool = False
+    """Leave the daily totals of expired posts out of tallies."""
 
     @property
     def reaches_totals(self) -> bool:
@@ -175,6 +180,11 @@ def copy_key(text: str) -> str:
     """
     plain = _REPOST_MARKS.sub("", unicodedata.normalize("NFKC", readable(text)).casefold())
     return "".join(_LINKS.sub("", plain).split()) or plain.strip()
+
+
+def theme_set(themes: Iterable[str]) -> str:
+    """One name for a post's themes together, a theme to a line, so that each post counts once."""
+    return "\n".join(sorted(themes))
 
 
 def author_key(author: str) -> str:

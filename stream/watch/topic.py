@@ -13,7 +13,7 @@ from stream.settings.kafka import KafkaSettings
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["brand", "own", "source", "theme", "alert", "report"]
+Kind = Literal["brand", "own", "source", "theme", "mark", "suggested", "alert", "report", "setting"]
 
 
 class Entry(msgspec.Struct):

@@ -9,6 +9,7 @@ from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.inputs.live.health import HealthTopic
 from stream.insight.evidence_cache import EvidenceCache
+from stream.insight.themes.suggestions import Suggester
 from stream.kafka.connection import BrokerAbsentError
 from stream.kafka.topics import ensure_topics
 from stream.models import ModelFollower
@@ -58,6 +59,7 @@ class WebService:
         self.reservations = Reservations()
         self.actions = ActionWriter(settings.kafka, store, self.indexing)
         self.evidence = EvidenceCache(store)
+        self.suggester = Suggester(store, self.watch)
         self.follower: ModelFollower | None = None
         observer = Observer(settings, self.watch, self.brands, lambda: self.follower)
         self._indexer = (

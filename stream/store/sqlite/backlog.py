@@ -17,8 +17,10 @@ _QUEUED_AT_ONCE = 50_000
 _BATCH_CHARACTERS = 4_000_000
 
 _NEWEST = """
-SELECT key, message, iif(:with_vectors, (SELECT vectors FROM vectors WHERE key = posts.key), NULL)
-FROM backlog CROSS JOIN posts USING (key) WHERE step = :step ORDER BY backlog.key DESC LIMIT :limit
+SELECT key, message, themes,
+    iif(:with_vectors, (SELECT vectors FROM vectors WHERE key = posts.key), NULL)
+FROM backlog CROSS JOIN posts USING (key) CROSS JOIN traits USING (key)
+WHERE step = :step ORDER BY backlog.key DESC LIMIT :limit
 """
 
 
@@ -51,8 +53,9 @@ class SqliteBacklog(Backlog):
         posts, room = [], _BATCH_CHARACTERS
         wanted = {"step": step, "limit": limit, "with_vectors": with_vectors}
         with self._database.reading() as sql, closing(sql.execute(_NEWEST, wanted)) as found:
-            for key, message, vectors in found:
-                posts.append(QueuedPost(decode_post(message), vectors, key, message))
+            for key, message, themes, vectors in found:
+                names = rows.decode_themes(themes) if themes else ()
+                posts.append(QueuedPost(decode_post(message), vectors, key, message, names))
                 if (room := room - len(message)) <= 0:
                     break
         return posts
@@ -74,6 +77,8 @@ class SqliteBacklog(Backlog):
                 (key, new.post) for key, old, new in done if new.post not in (None, old)
             ]:
                 _rejudge(sql, changed)
+            if themes := {key: new.themes for key, _, new in done if new.themes is not None}:
+                rows.set_themes(sql, themes)
             vectors = {key: new.vectors for key, _, new in done if new.vectors}
             # In descending order they would leave their pages half empty.
             sql.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", sorted(vectors.items()))

@@ -153,6 +153,7 @@ def _named_in(query: PostQuery) -> list[Name]:
         "source": query.source,
         "lang": lang,
         "theme": query.theme,
+        "theme_set": query.theme_set,
         "assignee": query.assignee,
     }
     return [(kind, value) for kind, value in values.items() if value is not None]

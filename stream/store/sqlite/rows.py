@@ -29,7 +29,7 @@ _decode_correction = msgspec.json.Decoder(Correction).decode
 _decode_mark = msgspec.json.Decoder(Mark).decode
 _decode_assignment = msgspec.json.Decoder(Assignment).decode
 _decode_notes = msgspec.json.Decoder(list[Note]).decode
-_decode_themes = msgspec.json.Decoder(tuple[str, ...]).decode
+decode_themes = msgspec.json.Decoder(tuple[str, ...]).decode
 
 
 class PostRow(NamedTuple):
@@ -70,7 +70,7 @@ def read(
                 handling,
                 _oldest_first(notes) if notes else (),
                 bool(muted) and traits.author_number(post.author) in muted,
-                _decode_themes(themes) if themes else (),
+                decode_themes(themes) if themes else (),
             )
             yield key, stored
             if (characters := characters - len(message)) <= 0:

@@ -1,7 +1,7 @@
 """The SQLite store. Each answer is read from one snapshot of the file."""
 
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +30,7 @@ from stream.store.posts import (
     Tally,
     readable,
 )
-from stream.store.sqlite import listing, rows, search, sums, totals, traits
+from stream.store.sqlite import listing, remarks, rows, search, sums, totals, traits
 from stream.store.sqlite.backlog import SqliteBacklog
 from stream.store.sqlite.blocks import BlockCache
 from stream.store.sqlite.database import Database
@@ -75,6 +75,10 @@ class SqliteStore(PostStore):
         with self._database.reading() as sql:
             found = list(rows.read(sql, rows.keys_of(sql, [post_id]).values()))
         return found[0][1] if found else None
+
+    def deleted_among(self, post_ids: Iterable[str]) -> set[str]:
+        with self._database.reading() as sql:
+            return remarks.deleted_among(sql, post_ids)
 
     def search(
         self,

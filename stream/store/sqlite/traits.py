@@ -17,7 +17,7 @@ import numpy as np
 
 from stream.inputs.query_fields import fields_of
 from stream.messages import Post
-from stream.store.posts import StoredPost, author_key, copy_key, reach, sentiments
+from stream.store.posts import StoredPost, author_key, copy_key, reach, sentiments, theme_set
 from stream.store.sqlite.schema import fingerprint
 from stream.watch.query import Field
 
@@ -98,6 +98,8 @@ def tags(stored: StoredPost, numbers: Numbers) -> bytes:
     post, handling = stored.post, stored.handling
     names = [("lang", field.value) for field in fields_of(post) if field.name == "lang"]
     names += [("theme", theme) for theme in stored.themes]
+    if stored.themes:
+        names.append(("theme_set", theme_set(stored.themes)))
     if post.source:
         names.append(("source", post.source))
     if post.mode == "replay":

@@ -2,8 +2,9 @@ import random
 
 import numpy as np
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
-from ensemble.meaning.clusters import find_clusters
+from ensemble.meaning.clusters import OUTSIDE, find_clusters
 from ensemble.meaning.themes import Examples, fit_themes
 from ensemble.meaning.vectors import meanings
 
@@ -54,12 +55,21 @@ def test_marks_widen_narrow_and_define_a_theme():
     assert found([theme(inside=SUBJECTS["app"])], app + soup) == [[True], [False]]
 
 
-def test_clusters_follow_the_subjects_and_keep_their_order():
+def test_clusters_follow_the_subjects_and_change_little():
     vectors = meanings(TEXTS)
-    first = find_clusters(vectors[:60], 3)
-    assert len({(POSTS[n][0], label) for n, label in enumerate(first.labels)}) == 3
-    assert find_clusters(vectors, 3, first.centres).labels[:60].tolist() == first.labels.tolist()
+    first = find_clusters(vectors[:60], 3).labels(vectors)
+    assert len({(POSTS[n][0], label) for n, label in enumerate(first) if label != OUTSIDE}) == 3
+    again = find_clusters(vectors, 3, first).labels(vectors)
+    assert adjusted_rand_score(first, again) > 0.9
+
+
+def test_marks_move_the_edge_of_a_cluster():
+    clusters, soup = find_clusters(meanings(TEXTS), 3), meanings(["the soup tasted awful"])
+    (food,), marked = clusters.labels(soup), meanings([t for t in TEXTS if "soup" in t])
+    leans = [clusters.lean(food, marked[:n], np.zeros(n, bool)) for n in (0, len(marked))]
+    assert [clusters.margins(soup, food, lean)[0] > 0 for lean in leans] == [True, False]
 
 
 def test_copies_of_one_text_are_one_cluster():
-    assert find_clusters(meanings(["lost bag"] * 60), 8).labels.tolist() == [0] * 60
+    vectors = meanings(["lost bag"] * 60)
+    assert find_clusters(vectors, 8).labels(vectors).tolist() == [0] * 60

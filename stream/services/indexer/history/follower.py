@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from stream.errors import ServiceError
 from stream.services.indexer.history.observing import Observer
+from stream.services.indexer.history.theming import MarkEraser
 from stream.services.indexer.history.upkeep import Upkeep
 from stream.store.interface import PostStore, StoreDamagedError
 
@@ -20,7 +21,7 @@ class HistoryFollower:
 
     def __init__(self, store: PostStore, observer: Observer) -> None:
         self._store, self._observer, self._stopping = store, observer, threading.Event()
-        self._logged = ""
+        self._eraser, self._logged = MarkEraser(store, observer.watch), ""
 
     def start(self, may_begin: Callable[[], bool], on_fatal: Callable[[Exception], None]) -> None:
         self._thread = threading.Thread(
@@ -49,6 +50,7 @@ class HistoryFollower:
             while not self._stopping.is_set():
                 if in_force := self._observer.look():
                     upkeep.follow(in_force)
+                    self._eraser.look()
                 self._stopping.wait(_LOOK_SECONDS)
         except StoreDamagedError:
             raise

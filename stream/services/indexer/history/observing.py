@@ -13,6 +13,7 @@ from stream.services.indexer.history.plan import Observed
 from stream.settings import Settings
 from stream.settings.brands import Brand
 from stream.watch.in_force import BrandFollower
+from stream.watch.themes import ThemesInForce, read_themes
 from stream.watch.topic import WatchTopic
 
 
@@ -22,6 +23,8 @@ class InForce(NamedTuple):
     observed: Observed
     rules: list[Brand]
     model: ensemble.Model
+    themes: ThemesInForce | None = None
+    """None while `watch` is refused, which is not the same as having no themes."""
 
 
 class Observer(NamedTuple):
@@ -51,7 +54,8 @@ class Observer(NamedTuple):
             was_retrained=was_retrained,
             encodes=model.effort == "full" and bool(model.encoders),
         )
-        return InForce(observed, brands.rules, model)
+        themes = None if silent["page"] else read_themes(self.watch)
+        return InForce(observed, brands.rules, model, themes)
 
 
 def own_observer(settings: Settings, running: ExitStack) -> Observer:

@@ -10,7 +10,9 @@ from typing import Literal
 import msgspec
 
 from stream.insight.comparable import Break
+from stream.insight.themes.applied import Applied
 from stream.messages import Scored
+from stream.services.indexer.history.theming import ThemeFit
 from stream.store.posts import epoch_seconds
 from stream.watch.in_force import WatchedBrand
 
@@ -20,8 +22,18 @@ PLAN_FACT = "history plan"
 class Change(msgspec.Struct, frozen=True):
     """A reason to look at every stored post. `check` changes no figure but by raising efforts."""
 
-    kind: Literal["brand_added", "brand_changed", "brand_removed", "model", "rollback", "check"]
+    kind: Literal[
+        "brand_added", "brand_changed", "brand_removed", "model", "rollback", "check", "themes"
+    ]
     brand: str | None = None
+
+    @property
+    def of_verdicts(self) -> bool:
+        """Whether posts that keep their brands may need another verdict, or vectors."""
+        return self.kind in ("model", "rollback", "check")
+
+
+THEMES_CHANGED = Change("themes")
 
 
 class SeenRule(msgspec.Struct):
@@ -67,13 +79,16 @@ class Plan(msgspec.Struct):
     refining: list[Change] = []
     """Those that have, while some posts still wait for their verdict at `full`."""
     lasting: list[Break] = []
+    themes: ThemeFit = ThemeFit()
 
     @classmethod
     def of(cls, facts: Mapping[str, str]) -> "Plan":
         return msgspec.json.decode(facts.get(PLAN_FACT) or "{}", type=cls)
 
     def as_facts(self) -> dict[str, str]:
-        return {PLAN_FACT: msgspec.json.encode(self).decode()}
+        settled = THEMES_CHANGED not in self.changes
+        applied = Applied(self.themes.digest, self.themes.version, settled)
+        return {PLAN_FACT: msgspec.json.encode(self).decode()} | applied.as_facts()
 
     def is_outdated(self, post: Scored) -> bool:
         """Whether the serving model should score it again.
@@ -86,7 +101,7 @@ class Plan(msgspec.Struct):
         )
 
     def may_change(self, post: Scored) -> bool:
-        """False if, whatever its text, no step has anything to do with the post."""
+        """False if, whatever its text, no step has more to do than give the post its themes."""
         return (
             (self.encodes and post.model == self.model)
             or self.is_outdated(post)
@@ -94,11 +109,17 @@ class Plan(msgspec.Struct):
             or any(brand.name in self.removed for brand in post.brands)
         )
 
-    def follow(self, observed: Observed, now: float) -> list[Change]:
+    def follow(self, observed: Observed, themes: ThemeFit, now: float) -> list[Change]:
         """Take in an observation, and return the changes that it shows."""
         changes = self._follow_brands(observed) + self._follow_model(observed, now)
+        if themes.version != self.themes.version:
+            changes.append(THEMES_CHANGED)
+        self.themes = themes
         # A brand's change takes the place of its earlier one, and so does the model's.
-        latest = {(each.brand, each.kind == "check"): each for each in [*self.changes, *changes]}
+        latest = {
+            each if each.kind in ("check", "themes") else each.brand: each
+            for each in [*self.changes, *changes]
+        }
         self.changes = list(latest.values())
         return changes
 

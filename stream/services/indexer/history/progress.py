@@ -56,5 +56,5 @@ def breaks_at(second: int, changes: list[Change], lasting: bool) -> list[Break]:
     return [
         Break(second, "rule" if change.brand else "model", lasting, change.brand)
         for change in changes
-        if change.kind not in ("check", "brand_removed")
+        if change.kind not in ("check", "brand_removed", "themes")
     ]

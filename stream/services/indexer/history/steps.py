@@ -18,6 +18,7 @@ from stream.settings.brands import Brand
 from stream.store.backlog import Outcome, QueuedPost, Step
 from stream.watch.brand_checks import BrandRule, checked_brand, name_key
 from stream.watch.brands import Brands
+from stream.watch.themes.matching import ThemeMatcher
 
 Posts = Sequence[QueuedPost]
 
@@ -32,7 +33,8 @@ class Steps:
         self._known = self._ruled | plan.removed
         self._pipeline = lru_cache(maxsize=16)(self._new_pipeline)
         # After a change of rules alone, every post has its vectors or already waits for them.
-        self.sweeps_vectors = plan.encodes and any(each.brand is None for each in plan.changes)
+        self.sweeps_vectors = plan.encodes and any(each.of_verdicts for each in plan.changes)
+        self._themes = ThemeMatcher(plan.themes.themes, rules)
 
     def run(self, step: Step, posts: Posts) -> list[Outcome]:
         """An outcome for each post."""
@@ -45,7 +47,9 @@ class Steps:
         outcomes: dict[int, Outcome] = {}
         for rows, matched in self._matched(posts):
             outcomes.update(zip(rows, work[step]([posts[n] for n in rows], matched), strict=True))
-        return [outcomes[row] for row in range(len(posts))]
+        in_order = [outcomes[row] for row in range(len(posts))]
+        is_quick = step in (Step.ARRIVED, Step.OUTDATED)
+        return with_themes(self._themes, posts, in_order) if is_quick else in_order
 
     def _matched(self, posts: Posts) -> Iterator[tuple[list[int], MatchedPosts]]:
         """Posts with a brand that has no rule here come apart, and it is looked for by name."""
@@ -134,6 +138,15 @@ class Steps:
 
     def _encode(self, posts: Posts, matched: MatchedPosts) -> list[Outcome]:
         return [Outcome(vectors=each) for each in encode_posts(self._model, matched)]
+
+
+def with_themes(matcher: ThemeMatcher, posts: Posts, outcomes: list[Outcome]) -> list[Outcome]:
+    """The outcomes, with the themes of each post that has gained or lost one."""
+    found = matcher.themes_of([each.post for each in posts])
+    return [
+        outcome if themes == queued.themes else outcome._replace(themes=themes)
+        for queued, outcome, themes in zip(posts, outcomes, found, strict=True)
+    ]
 
 
 def _with_brands(post: Scored, names: list[str]) -> Scored:

@@ -10,8 +10,10 @@ from stream.children import Child
 from stream.errors import ServiceError
 from stream.insight.comparable import BREAKS_FACT, Break
 from stream.services.indexer.history.observing import InForce
-from stream.services.indexer.history.plan import Change, Plan
+from stream.services.indexer.history.plan import THEMES_CHANGED, Change, Plan
 from stream.services.indexer.history.progress import Progress, breaks_at
+from stream.services.indexer.history.steps import with_themes
+from stream.services.indexer.history.theming import ThemeFit, apply_to_marked, refitted
 from stream.services.indexer.history.worker import (
     QUICK_BATCH,
     QUICK_STEPS,
@@ -22,6 +24,7 @@ from stream.services.indexer.history.worker import (
 from stream.settings import Settings
 from stream.store.backlog import Outcome, Remaining, Step
 from stream.store.interface import PostStore
+from stream.watch.themes.matching import ThemeMatcher
 
 log = logging.getLogger(__name__)
 
@@ -40,14 +43,17 @@ class Upkeep:
         self._plan, self._progress = Plan.of(facts), Progress.of(facts)
         self._breaks = facts.get(BREAKS_FACT) or "[]"
         self._followed: InForce | None = None
+        self._themes = ThemeMatcher([], [])
         self._worker: Child | None = None
         self._next_count = self._next_forgetting = 0.0
 
     def follow(self, in_force: InForce) -> None:
         """Call it often. Raises `ServiceError` if the worker has failed."""
-        if in_force != self._followed:
-            self._revise_plan(in_force)
+        themes = refitted(self._plan.themes, self._store, in_force.themes, in_force.rules)
+        if in_force != self._followed or themes is not self._plan.themes:
+            self._revise_plan(in_force, themes)
             self._followed = in_force
+            self._themes = ThemeMatcher(themes.themes, in_force.rules)
         self._check_worker()
         needs_worker = not self._worker and self._has_work()
         if time.monotonic() >= self._next_count:
@@ -62,14 +68,15 @@ class Upkeep:
     def close(self) -> None:
         self._stop_worker()
 
-    def _revise_plan(self, in_force: InForce) -> None:
+    def _revise_plan(self, in_force: InForce, themes: ThemeFit) -> None:
         plan = Plan.of(self._plan.as_facts())
-        changes = plan.follow(in_force.observed, time.time())
+        changes = plan.follow(in_force.observed, themes, time.time())
         if plan == self._plan:
             return
         # No post may leave the new queue on the strength of the old plan.
         self._stop_worker()
         if changes:
+            apply_to_marked(self._plan.themes, themes, self._store, in_force.rules)
             # The plan is stored last, so that after a crash the change is seen again.
             self._backlog.queue_all(Step.OUTDATED)
             plan.total, self._next_count = self._backlog.remaining(Step.OUTDATED).posts, 0
@@ -82,13 +89,14 @@ class Upkeep:
         self._plan = plan
 
     def _has_work(self) -> bool:
-        """A few posts that plainly need nothing are let through here, which saves a process."""
+        """A few posts that need only their themes get them here, which saves a process."""
         for step in QUICK_STEPS:
             posts = self._backlog.peek(step, QUICK_BATCH)
             if len(posts) == QUICK_BATCH or any(self._plan.may_change(x.post) for x in posts):
                 return True
             if posts:
-                self._backlog.finish(step, posts, [Outcome()] * len(posts))
+                outcomes = with_themes(self._themes, posts, [Outcome()] * len(posts))
+                self._backlog.finish(step, posts, outcomes)
         return self._plan.encodes and any(self._backlog.peek(step, 1) for step in SLOW_STEPS)
 
     def _start_worker(self, in_force: InForce) -> None:
@@ -150,19 +158,24 @@ class Upkeep:
         totals = summary.totals
         marked = plan.lasting + breaks_at(totals[1] + 1, plan.changes, True) if totals else []
         lasting = [*{x.brand: x for x in marked if x.brand not in plan.removed}.values()]
-        refining = [*dict.fromkeys(plan.refining + ended)] if to_raise.posts else []
+        refining = [x for x in dict.fromkeys(plan.refining + ended) if x != THEMES_CHANGED]
+        refining = refining if to_raise.posts else []
         settled = msgspec.structs.replace(plan, changes=changes, refining=refining, lasting=lasting)
         if settled != plan:
             self._save(settled)
         # A step from first verdicts to final ones would also look like a change of mood.
         unfinished = max(outdated.newest or 0, to_raise.newest or 0) + 1
+        unthemed = Break((outdated.newest or 0) + 1, "theme", False)
         return (
             lasting
+            + ([unthemed] if THEMES_CHANGED in changes else [])
             + breaks_at(unfinished, changes, False)
             + breaks_at((to_raise.newest or 0) + 1, refining, False)
         )
 
 
 def _described(change: Change, plan: Plan) -> str:
+    if change == THEMES_CHANGED:
+        return "a change of themes"
     subject = repr(change.brand) if change.brand else plan.model
     return f"{change.kind.replace('_', ' ')} {subject}"

@@ -8,6 +8,7 @@ from stream.services.indexer.history.progress import Progress
 from stream.services.web.calls import Call, Route
 from stream.services.web.filters import iso_time
 from stream.services.web.service import WebService
+from stream.watch.themes import read_themes
 
 
 def status(service: WebService, call: Call) -> dict[str, Any]:
@@ -19,6 +20,7 @@ def status(service: WebService, call: Call) -> dict[str, Any]:
         "posts": summary.posts,
         "brands": list(dict.fromkeys([*service.pipeline.brands.names, *summary.brands])),
         "own_brands": sorted(service.brands.now.own),
+        "themes": list(read_themes(service.watch).themes),
         "lag": indexing.lag,
         "ready": service.not_ready() is None,
         "problem": indexing.problem or indexing.silence(),
