@@ -95,7 +95,7 @@ class Service(NamedTuple):
 
 _COMMON_OPTIONS = ("verify", "format", "cto", "rto")
 _SLACK = Service("slack", _Slack, ("mode", "to", "token"), _for_slack)
-_TEAMS_OPTIONS = ("api-version", "sp", "sv", "sig", "pa", "route", "ver", "tenantid")
+_TEAMS_OPTIONS = ("api-version", "sp", "sv", "sig", "pa", "route", "ver")
 _TEAMS = Service("teams", _Teams, _TEAMS_OPTIONS, _for_teams)
 _MAIL_OPTIONS = ("to", "cc", "bcc", "from", "name", "reply", "smtp", "mode", "user", "pass", "port")
 _MAIL = Service("mail", NotifyEmail, _MAIL_OPTIONS, _for_mail)

@@ -1,0 +1,57 @@
+"""The addresses that alerts and reports are sent to, and a test of them."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC
+from typing import Any
+
+import msgspec
+
+from ensemble.errors import InputError
+from stream.errors import ServiceError
+from stream.notify.addresses import Entered, read_addresses, saved_addresses, shown
+from stream.notify.incidents import trial_message
+from stream.notify.sending import send
+from stream.services.web.calls import Call, Route
+from stream.services.web.service import WebService
+from stream.watch.alerts import MOST_ADDRESSES
+
+
+class Addresses(msgspec.Struct):
+    """The part of a request's body that says where to send."""
+
+    notify: list[Entered] | None = None
+
+
+def listing(service: WebService, call: Call) -> dict[str, Any]:
+    """The most recently saved first, so that none has to be pasted twice."""
+    saved = dict.fromkeys(reversed(saved_addresses(service.watch)))
+    return {"addresses": [shown(each)._asdict() for each in saved]}
+
+
+def send_test(service: WebService, call: Call) -> dict[str, Any]:
+    """To saved addresses or new ones. `problem` is null for each that took the message."""
+    example, settings = '{"notify": [Apprise URL, ...]}', service.settings
+    entered = call.read(Addresses, example).notify
+    if not entered:
+        raise InputError(f"Give an address to send the test to: {example}.")
+    notify = read_addresses(entered, saved_addresses(service.watch), settings)
+    page, zone = settings.web.public_url or call.origin, UTC
+    message = trial_message(call.person.name, page, zone, int(time.time()))
+
+    def attempt(address: str) -> dict[str, Any]:
+        problem = None
+        try:
+            send(message, address, settings)
+        except (InputError, ServiceError) as error:
+            problem = str(error)
+        return {"to": shown(address).label, "problem": problem}
+
+    with ThreadPoolExecutor(MOST_ADDRESSES) as pool:
+        return {"results": list(pool.map(attempt, notify))}
+
+
+ROUTES = [
+    Route("GET", "/api/alert-addresses", "admin", listing),
+    Route("POST", "/api/alert-test", "admin", send_test),
+]
