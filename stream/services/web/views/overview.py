@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 from stream.insight.comparison import Comparison
 from stream.insight.grid import step_starts
 from stream.insight.overview import Overview, overview_of
+from stream.insight.story import Story, story_of
 from stream.services.web.calls import Call, Route
 from stream.services.web.filters import RequestFilter, iso_time, read_filter
 from stream.services.web.service import WebService
@@ -24,6 +25,7 @@ def overview(service: WebService, call: Call) -> dict[str, Any]:
         and dict(zip(("from", "to"), map(iso_time, summary.extent), strict=True)),
         "totals_before": summary.totals and iso_time(summary.totals[1] + 1),
         "random_labels": random_labels,
+        "story": _present_story(story_of(found, asked.query.brand)),
         "bars": [
             {"from": iso_time(start), **asdict(bar)}
             for start, bar in zip(step_starts(found.period), found.bars, strict=True)
@@ -54,6 +56,21 @@ def _present(row: Comparison) -> dict[str, Any]:
         "shifts": [shift._asdict() | {"at": iso_time(shift.at)} for shift in row.shifts],
         "comparable_since": since
         and {"time": iso_time(since.time), "reason": since.reason, "lasting": since.lasting},
+    }
+
+
+def _present_story(story: Story) -> dict[str, Any]:
+    trouble = story.trouble
+    return story._asdict() | {
+        "last_since": story.last_since and iso_time(story.last_since),
+        "trouble": trouble
+        and {
+            "from": iso_time(trouble.start),
+            "to": trouble.end and iso_time(trouble.end),
+            "fall": trouble.fall and dict(zip(("before", "after"), trouble.fall, strict=True)),
+            "recovery": trouble.recovery,
+            "surge": trouble.surge,
+        },
     }
 
 

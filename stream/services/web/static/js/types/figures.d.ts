@@ -64,7 +64,34 @@ export interface BrandFigures extends Comparison {
   volumes: number[];
 }
 
+/** The stretch in which a story's subject did worst. */
+export interface Trouble {
+  from: string;
+  /** Null while it lasts. */
+  to: string | null;
+  /** In net sentiment. */
+  fall: { before: number; after: number } | null;
+  /** The net sentiment that it has risen to since. */
+  recovery: number | null;
+  /** How many times the usual number of posts came. */
+  surge: number | null;
+}
+
+/** Which brand is doing worst, and since when. */
+export interface StoryOf<Brand> {
+  /** Brands with enough posts to rank, the worst first. */
+  ranked: Brand[];
+  /** The lowest, and those too close to it to tell apart. */
+  worst: Brand[];
+  /** The chosen brand, or else one of the worst: one in trouble, if there is one. */
+  subject?: Brand;
+  trouble: Trouble | null;
+  /** If the subject is the lowest, since when it has mostly been so. */
+  last_since: string | null;
+}
+
 export interface Overview extends Comparison {
+  story: StoryOf<string>;
   period: Period;
   stored: { from: string; to: string } | null;
   bars: Bar[];
