@@ -80,8 +80,15 @@ class Backlog(ABC):
         """
 
     @abstractmethod
-    def forget_brand(self, name: str) -> None:
-        """Drop a brand's daily totals and, if no stored post has it, the brand. It may be slow."""
+    def forget_brand(self, name: str, heir: str) -> None:
+        """Drop a brand that no stored post has. It may be slow.
+
+        Its daily totals are kept, and count for the brand `heir` whenever the store has that.
+        """
+
+    @abstractmethod
+    def recall_brand(self, name: str) -> None:
+        """Have the brand, though no stored post may, if it is the heir of any daily totals."""
 
     @abstractmethod
     def note(self, facts: Mapping[str, str], changes_figures: bool = False) -> None:

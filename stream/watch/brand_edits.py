@@ -1,5 +1,7 @@
 """Saving, renaming and removing brands. Each is one write to `watch`, or is refused whole."""
 
+from collections.abc import Callable
+
 import msgspec
 
 from ensemble.errors import InputError
@@ -31,18 +33,23 @@ class BrandEditor:
         self._follower, self._by = follower, by
 
     def save(
-        self, name: str, rule: BrandRule, old_name: str | None = None, expect: str | None = None
+        self,
+        name: str,
+        rule: BrandRule,
+        old_name: str | None = None,
+        expect: str | None = None,
+        before_renaming: Callable[[str, str], None] = lambda old, new: None,
     ) -> WatchedBrand:
         """Add a brand, or replace the one named `old_name`, which is `name` if not given.
 
         Args:
             expect: the digest of the rule that the person saw, or `NEW`, so that nobody
                 overwrites another's change unawares.
+            before_renaming: is given both names. If it raises, the brand stays as it was.
         """
         brand = checked_brand(name, rule)
         name, source = brand.name, plain_name(old_name or name)
         tidy = BrandRule(tuple(brand.match), brand.query, tuple(brand.exclude))
-        value = encode_entry(msgspec.to_builtins(tidy), self._by)
 
         def decide(rows: Rows) -> Changes:
             watched = self._watched(rows)
@@ -51,6 +58,10 @@ class BrandEditor:
                 raise NoSuchBrandError(source)
             _check_place(name, old, watched)
             _check_expected(old, expect)
+            formerly = old.formerly if old else None
+            if old and old.rule.name != name:
+                before_renaming(formerly := old.rule.name, name)
+            value = encode_entry(msgspec.to_builtins(tidy), self._by, formerly)
             changes = _erasing(rows, "brand", source, name) | {f"brand/{name}": value}
             if mark := next(filter(None, map(rows.get, _erasing(rows, "own", source))), None):
                 changes |= _erasing(rows, "own", source) | {f"own/{name}": mark}

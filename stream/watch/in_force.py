@@ -31,6 +31,7 @@ class WatchedBrand:
     at: datetime | None = None
     replaces: Brand | None = None
     """The settings file's rule of the same name, which returns when this one is removed."""
+    formerly: str | None = None
 
     @property
     def digest(self) -> str:
@@ -129,7 +130,9 @@ def merge_brands(
         # Two pages can each accept one of "acme" and "ACME" at once. The later one counts.
         if earlier := saved.get(key):
             skipped[earlier.rule.name] = f"{name!r} was saved later, and has the same name."
-        saved[key] = WatchedBrand(brand, "page", entry.by, entry.at, in_file.get(key))
+        saved[key] = WatchedBrand(
+            brand, "page", entry.by, entry.at, in_file.get(key), entry.formerly
+        )
     brands = [saved.get(name_key(each.name), WatchedBrand(each)) for each in from_settings]
     brands += [saved[key] for key in sorted(saved.keys() - in_file.keys())]
     return {each.rule.name: each for each in brands}, skipped

@@ -23,6 +23,8 @@ class Entry(msgspec.Struct):
     by: str
     at: datetime
     format: Literal[1] = 1
+    formerly: str | None = None
+    """Its name before it was last renamed."""
 
 
 Entries = dict[str, Entry]
@@ -59,8 +61,8 @@ class WatchTopic(TopicTable):
         self.edit(decide)
 
 
-def encode_entry(rule: dict[str, Any], by: str) -> bytes:
-    return msgspec.json.encode(Entry(rule, by, datetime.now(UTC)))
+def encode_entry(rule: dict[str, Any], by: str, formerly: str | None = None) -> bytes:
+    return msgspec.json.encode(Entry(rule, by, datetime.now(UTC), formerly=formerly))
 
 
 def entries_in(rows: Rows, kind: Kind) -> Entries:

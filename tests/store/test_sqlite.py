@@ -183,7 +183,7 @@ def test_a_brand_that_is_forgotten_just_as_a_post_names_it_still_counts(path):
     with store_at(path) as store:
         add(store, scored(1, at=NOON, brands={"Acme": "negative", "Rival": "positive"}))
         with store._database.transaction() as sql:
-            forget_brand(sql, "Acme")
+            forget_brand(sql, "Acme", "Acme")
         found = store.breakdown(Period(NOON, NOON + 1, 1), PostQuery(), "brand")
     assert {name: tally[:3] for name, (tally,) in found.items()} == {
         "Acme": (1, 0, 0),

@@ -15,7 +15,8 @@ from stream.kafka.clients import ImpatientWriter, in_turn
 from stream.kafka.topics import Topics
 from stream.messages import BrandLabel, Draw, Labeled, Scored
 from stream.settings.kafka import KafkaSettings
-from stream.store.posts import Correction, StoredPost, text_digest
+from stream.store.interface import PostStore
+from stream.store.posts import Correction, PostQuery, StoredPost, text_digest
 
 _UNDOABLE_CHANGES = 10_000
 
@@ -132,7 +133,7 @@ class CorrectionWriter:
                 self._steps[by, change.change] = step
                 if len(self._steps) > _UNDOABLE_CHANGES:
                     del self._steps[next(iter(self._steps))]
-            self._write(post, step.after)
+            self._write([(post, step.after)])
             if step.after:
                 self._saved.labels(step.after.origin).inc()
             return step.after
@@ -148,8 +149,20 @@ class CorrectionWriter:
                 )
             if present not in (step.before, step.after):
                 raise _overtaken(present, "It stays as it is now.")
-            self._write(stored.post, step.before)
+            self._write([(stored.post, step.before)])
             return step.before
+
+    def rename_brand(self, store: PostStore, old: str, new: str) -> None:
+        """Save again, under the new name, the stored posts' labels that have the old one."""
+        with self._turn():
+            labelled = [*store.labelled(PostQuery(status="any")), *map(store.get, self._unstored)]
+            if changes := [
+                (stored.post, after)
+                for stored in filter(None, labelled)
+                if (before := self.latest(stored))
+                and (after := _renamed(before, old, new)) != before
+            ]:
+                self._write(changes)
 
     def close(self) -> None:
         self._writer.close()
@@ -165,20 +178,31 @@ class CorrectionWriter:
         step = self._steps.get((by, change or ""))
         return step if step and step[:2] == (post.id, text_digest(post.text)) else None
 
-    def _write(self, post: Scored, correction: Correction | None) -> None:
-        value = None
-        if correction:
-            fields = msgspec.structs.asdict(post.bare())
-            labeled = Labeled(**fields, **msgspec.structs.asdict(correction))
-            # Spelt out even where it is the default, for readers of the topic.
-            value = msgspec.json.encode(msgspec.to_builtins(labeled) | {"origin": labeled.origin})
-        self._writer.write(Topics.named_by(self._settings).labeled, {post.id: value})
+    def _write(self, changes: list[tuple[Scored, Correction | None]]) -> None:
+        records = {post.id: _record(post, new) if new else None for post, new in changes}
+        self._writer.write(Topics.named_by(self._settings).labeled, records)
         read_through = self._read_through() or 0
         self._unstored = {
             post_id: entry
             for post_id, entry in self._unstored.items()
             if entry[0] + 60 > read_through
-        } | {post.id: (time.time(), text_digest(post.text), correction)}
+        } | {post.id: (time.time(), text_digest(post.text), new) for post, new in changes}
+
+
+def _record(post: Scored, correction: Correction) -> bytes:
+    labeled = Labeled(**msgspec.structs.asdict(post.bare()), **msgspec.structs.asdict(correction))
+    # Spelt out even where it is the default, for readers of the topic.
+    return msgspec.json.encode(msgspec.to_builtins(labeled) | {"origin": labeled.origin})
+
+
+def _renamed(correction: Correction, old: str, new: str) -> Correction:
+    labels = {new if each.name == old else each.name: each.label for each in correction.brands}
+    draw = correction.draw
+    return msgspec.structs.replace(
+        correction,
+        brands=[BrandLabel(*pair) for pair in labels.items()],
+        draw=Draw(draw.start, draw.end, new) if draw and draw.brand == old else draw,
+    )
 
 
 def _overtaken(present: Correction | None, advice: str) -> web.HTTPConflict:

@@ -9,7 +9,7 @@ import msgspec
 from stream.messages import Scored
 from stream.store.backlog import Backlog, Outcome, QueuedPost, Remaining, Step
 from stream.store.posts import StoredPost
-from stream.store.sqlite import blocks, rows, schema, traits
+from stream.store.sqlite import blocks, rows, schema, totals, traits
 from stream.store.sqlite.database import Database
 from stream.store.sqlite.schema import KEY_BITS, LISTED, decode_post, listed
 
@@ -88,9 +88,13 @@ class SqliteBacklog(Backlog):
                 ((int(new.then), key) for key, _, new in done if new.then is not None),
             )
 
-    def forget_brand(self, name: str) -> None:
+    def forget_brand(self, name: str, heir: str) -> None:
         with self._database.transaction() as sql:
-            rows.forget_brand(sql, name)
+            rows.forget_brand(sql, name, heir)
+
+    def recall_brand(self, name: str) -> None:
+        with self._database.transaction() as sql:
+            totals.inherit(sql, name)
 
     def note(self, facts: Mapping[str, str], changes_figures: bool = False) -> None:
         with self._database.transaction() as sql:

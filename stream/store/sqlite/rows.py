@@ -10,7 +10,7 @@ import msgspec
 from stream.messages import Scored
 from stream.store.handling import Assignment, Handling, Mark, Note
 from stream.store.posts import Correction, StoredPost
-from stream.store.sqlite import blocks, schema, traits
+from stream.store.sqlite import blocks, schema, totals, traits
 from stream.store.sqlite.schema import KEY_BITS, LISTED, decode_post, listed
 
 _REMOVED_AT_ONCE = 200
@@ -162,10 +162,10 @@ def set_themes(sql: sqlite3.Connection, themes: Mapping[int, Sequence[str]]) -> 
     restate(sql, themes)
 
 
-def forget_brand(sql: sqlite3.Connection, name: str) -> None:
-    """For a brand that no stored post has. Its daily totals go too: no number is used twice."""
+def forget_brand(sql: sqlite3.Connection, name: str, heir: str) -> None:
+    """For a brand that no stored post has. Its daily totals wait for a brand named `heir`."""
     number = traits.number_of(sql, ("brand", name))
-    sql.execute("DELETE FROM names WHERE number = ?", (number,))
+    totals.bequeath(sql, number, name, heir)
     # A post that names it may have just arrived, and then needs a new number for it.
     perhaps = "SELECT key FROM traits WHERE instr(verdicts, ?)"
     restate(sql, [key for (key,) in sql.execute(perhaps, (number.to_bytes(4, "little"),))])

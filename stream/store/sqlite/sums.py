@@ -83,8 +83,9 @@ def _sums(
     if period.step >= DAY and matcher.query.reaches_totals and by in (None, "brand"):
         wanted = np.array([matcher.query.side in (None, side) for side in SIDES])[:, None]
         for at, day in totals.within(matcher.sql, period):
-            _, groups, kept = np.intersect1d(numbers, day["brand"], True, return_indices=True)
-            sums[at, groups] += day["sums"][kept, matcher.whose] * wanted
+            kept = day[np.isin(day["brand"], numbers)]
+            groups = np.searchsorted(numbers, kept["brand"])
+            np.add.at(sums[at], groups, kept["sums"][:, matcher.whose] * wanted)
     return sums
 
 

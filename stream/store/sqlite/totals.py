@@ -2,6 +2,9 @@
 
 Each post leaves a receipt of what it added, under a hash of its id and text. If it comes again, as
 when an old file is imported anew, that is taken back, and it counts as a stored post once more.
+
+A removed brand's number is never used again, but stays in the totals. `names` then has it as a
+former brand, spelt as its heir: the brand for which those totals count, while there is one.
 """
 
 import sqlite3
@@ -21,6 +24,8 @@ TOTAL = np.dtype([("brand", "<u4"), ("sums", "<f8", (len(WHOSE_LABELS), len(SIDE
 
 # A file may be imported again at any time, so the receipts of imported posts never lapse.
 _LIVE_RECEIPTS_LAST = 365 * DAY
+
+_FORMER = "former brand"
 
 
 def add(sql: sqlite3.Connection, posts: Iterable[StoredPost]) -> None:
@@ -70,11 +75,41 @@ def extent(sql: sqlite3.Connection) -> tuple[int, int] | None:
 
 
 def within(sql: sqlite3.Connection, period: Period) -> Iterator[tuple[int, np.ndarray]]:
-    """For each day whose noon is in the period, the step that holds it and the day's `TOTAL`s."""
+    """For each day whose noon is in the period, the step that holds it and the day's `TOTAL`s.
+
+    A brand has one more for each former brand whose heir it is.
+    """
+    [(highest,)] = sql.execute("SELECT coalesce(max(number), 0) FROM names")
+    counts_for = np.arange(highest + 1)
+    brands = {name: number for number, name in traits.names_of(sql, "brand").items()}
+    for number, heir in traits.names_of(sql, _FORMER).items():
+        counts_for[number] = brands.get(heir, number)
     days = "SELECT day, sums FROM totals WHERE day BETWEEN ? AND ?"
     for day, sums in sql.execute(days, (period.start // DAY, period.end // DAY)):
         if period.start <= (noon := day * DAY + DAY // 2) < period.end:
-            yield (noon - period.start) // period.step, np.frombuffer(sums, TOTAL)
+            found = np.frombuffer(sums, TOTAL).copy()
+            found["brand"] = counts_for[found["brand"]]
+            yield (noon - period.start) // period.step, found
+
+
+def bequeath(sql: sqlite3.Connection, number: int, name: str, heir: str) -> None:
+    """End a brand's number, and leave its totals and those that it inherited to `heir`."""
+    sql.execute(
+        "UPDATE names SET spelling = ? WHERE kind = ? AND spelling = ?", (heir, _FORMER, name)
+    )
+    perhaps = "SELECT 1 FROM totals WHERE instr(sums, ?)"
+    if sql.execute(perhaps, (number.to_bytes(4, "little"),)).fetchone():
+        former = "UPDATE names SET kind = ?, value = number, spelling = ? WHERE number = ?"
+        sql.execute(former, (_FORMER, heir, number))
+    else:
+        sql.execute("DELETE FROM names WHERE number = ?", (number,))
+
+
+def inherit(sql: sqlite3.Connection, name: str) -> None:
+    """Let the totals that were left to this brand count, even if no stored post has it."""
+    if name in traits.names_of(sql, _FORMER).values():
+        traits.Numbers(sql)["brand", name]
+        schema.next_revision(sql)
 
 
 def _receipt(post: Post) -> int:

@@ -41,10 +41,12 @@ class Desk:
 
     def __init__(self, store, model):
         self.store, self.model, self.in_file, self.on_page = store, model, [], []
+        self.formerly = {}
 
     def look(self, **others):
         watched = {rule.name: WatchedBrand(rule) for rule in self.in_file}
-        watched |= {rule.name: WatchedBrand(rule, "page") for rule in self.on_page}
+        for rule in self.on_page:
+            watched[rule.name] = WatchedBrand(rule, "page", formerly=self.formerly.get(rule.name))
         self.rules = [each.rule for each in watched.values()]
         observed = Observed(watched, (), (), self.model.version, (), False, self.encodes)
         in_force = InForce(msgspec.structs.replace(observed, **others), self.rules, self.model)
@@ -279,6 +281,37 @@ def test_daily_totals_that_a_change_cannot_reach_stay_marked(desk, adapted, tmp_
     desk.on_page = []
     desk.settle()
     assert desk.store.breakdown(Period(0, 10**5 * DAY, 10**5 * DAY), PostQuery(), "brand") == {}
+
+
+def test_daily_totals_return_with_their_brand_and_follow_its_new_names(desk, tmp_path):
+    def counted(*names, **formerly):
+        desk.on_page = [Brand(name=name, match=["acme"]) for name in names]
+        desk.formerly = formerly
+        desk.settle()
+        ever = Period(0, 10**5 * DAY, 10**5 * DAY)
+        found = desk.store.breakdown(ever, PostQuery(), "brand")
+        posts = {name: tally.posts for name, (tally,) in found.items()}
+        for name in ("Acme", "Apex", "Zenith"):
+            assert desk.store.tallies(ever, PostQuery(brand=name))[0].posts == posts.get(name, 0)
+        return posts
+
+    def expire_one(number):
+        add(desk.store, scored(number, "Acme", at=int(time.time()) - 40 * DAY))
+        desk.settle()
+        with store_at(tmp_path / "posts.sqlite", "revise", retention_days=30) as expiring:
+            expiring.maintain()
+
+    counted("Acme")
+    expire_one(0)
+    assert counted() == {}
+    assert counted("Acme") == {"Acme": 1}
+    expire_one(1)
+    assert counted("Apex", Apex="Acme") == {"Apex": 2}
+    add(desk.store, scored(2, "Acme"))
+    assert counted("Zenith", Zenith="Apex") == {"Zenith": 3}
+    assert counted("Acme", "Zenith", Zenith="Apex") == {"Acme": 1, "Zenith": 3}
+    expire_one(3)
+    assert counted("Zenith", Zenith="Apex") == {"Zenith": 4}
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -65,6 +65,8 @@ class Plan(msgspec.Struct):
 
     rules: dict[str, SeenRule] = {}
     removed: set[str] = set()
+    renamed: dict[str, str] = {}
+    """The present name for each earlier one."""
     model: str | None = None
     served: set[str] = set()
     """The models that were seen to serve, and then to be replaced."""
@@ -131,6 +133,8 @@ class Plan(msgspec.Struct):
             was_enforced = seen is not None and seen.enforced
             if changed := differs or (brand.origin == "page" and not was_enforced):
                 changes.append(Change("brand_changed" if seen else "brand_added", name))
+            if seen is None and not is_first:
+                self._note_arrival(name, brand.formerly)
             self.rules[name] = SeenRule(brand.digest, brand.origin, changed or was_enforced)
             self.removed.discard(name)
         for name in sorted(self.rules.keys() - observed.brands.keys()):
@@ -140,6 +144,12 @@ class Plan(msgspec.Struct):
                 self.removed.add(name)
                 del self.rules[name]
         return changes
+
+    def _note_arrival(self, name: str, formerly: str | None) -> None:
+        if formerly:
+            earlier = [old for old, new in self.renamed.items() if new == formerly]
+            self.renamed |= dict.fromkeys([formerly, *earlier], name)
+        self.renamed.pop(name, None)
 
     def _follow_model(self, observed: Observed, now: float) -> list[Change]:
         changes = []

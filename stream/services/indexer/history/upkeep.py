@@ -150,7 +150,10 @@ class Upkeep:
         if not outdated.posts and (ended or time.monotonic() >= self._next_forgetting):
             self._next_forgetting = time.monotonic() + _FORGET_EVERY
             for name in plan.removed.intersection(summary.brands):
-                self._backlog.forget_brand(name)
+                self._backlog.forget_brand(name, plan.renamed.get(name, name))
+        for change in ended:
+            if change.brand and change.kind != "brand_removed":
+                self._backlog.recall_brand(change.brand)
         if plan.total and any(change.kind != "check" for change in ended):
             log.info("The stored posts are up to date")
 

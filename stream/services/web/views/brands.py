@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from aiohttp import web
@@ -35,7 +36,11 @@ def save(service: WebService, call: Call) -> dict[str, Any]:
     rule = call.read(BrandRule, '{"query": "..."}, or {"match": [...], "exclude"?: [...]}')
     with _editing(service, call) as editor:
         saved = editor.save(
-            call.names["name"], rule, call.parameters.get("from"), call.parameters.get("expect")
+            call.names["name"],
+            rule,
+            call.parameters.get("from"),
+            call.parameters.get("expect"),
+            partial(service.corrections.rename_brand, service.store),
         )
     return _present(service, saved)
 

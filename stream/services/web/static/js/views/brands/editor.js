@@ -60,7 +60,6 @@ export function BrandEditor({ brand, editable, onDone }) {
   const changed = !saved || differs(draft, saved);
   const inFile = saved?.origin === "settings" || Boolean(saved?.replaces);
   const preview = trial.fault ? null : trial.preview;
-  const renamed = saved && draft.name.trim() !== saved.name;
 
   const buttons = html`
     <div class="form-buttons">
@@ -81,7 +80,6 @@ export function BrandEditor({ brand, editable, onDone }) {
           <fieldset class="form" disabled=${!editable}>
             <${NameField} label="Name" draft=${draft} change=${change} fault=${faultIn(trial, "name")} fixed=${inFile}>
               ${inFile && "The settings file gives it this name."}
-              ${renamed && "Under a new name it loses the labels given for the brand, and its totals from before the oldest stored post."}
             <//>
             <label class="tick">
               <input type="checkbox" checked=${draft.own} onChange=${() => change({ own: !draft.own })} />
@@ -157,7 +155,7 @@ function Removal({ brand: { name, replaces }, onDone }) {
         ${
           replaces
             ? "The changes made here are dropped, and the settings file’s rule applies again."
-            : "Sources stop collecting it, and it leaves the charts. Its stored posts are kept, but its daily totals from before the oldest of them are lost for good."
+            : "Sources stop collecting it, and it leaves the charts. Its posts, labels and daily totals are kept, and count again if you add a brand of this name."
         }
       </p>
     <//>
