@@ -2,6 +2,8 @@
 
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -89,6 +91,16 @@ def test_a_rebuild_never_removes_another_kind_of_file(path):
     with pytest.raises(InputError, match="not a post store"):
         store_at(path, "rebuild")
     assert path.read_text() == "years of work"
+
+
+def test_opening_it_twice_keeps_other_processes_from_removing_its_log(path):
+    visit = "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); "
+    visit += "c.execute('SELECT * FROM facts').fetchall(); c.close()"
+    with store_at(path) as store:
+        add(store, scored(1))
+        store_at(path, "read").close()
+        subprocess.run([sys.executable, "-I", "-S", "-c", visit, path], check=True)
+        assert Path(f"{path}-wal").exists()
 
 
 def test_there_is_one_writer_at_a_time(path):

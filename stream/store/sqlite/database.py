@@ -22,8 +22,6 @@ from stream.store.sqlite import migrations, schema
 
 log = logging.getLogger(__name__)
 
-_APPLICATION_ID_AT = slice(68, 72)  # In SQLite's file header.
-
 _LONGEST_WAIT_FOR_A_WRITER = 30
 
 _REMEDIES = {
@@ -118,9 +116,18 @@ class Database:
         return [Path(f"{self.path}{suffix}") for suffix in ("-wal", "-shm", "-journal", "")]
 
     def _check_kind(self) -> None:
-        with suppress(FileNotFoundError), self.path.open("rb") as file:
-            if (header := file.read(100)) and header[_APPLICATION_ID_AT] != schema.APPLICATION_ID:
-                raise InputError(f"{self.path} is not a post store. Give --store another file.")
+        """Only SQLite may open the file: closing it otherwise drops this process's locks on it."""
+        if not self.path.exists() or not self.path.stat().st_size:
+            return
+        try:
+            with closing(self._connect_bare("mode=ro&immutable=1")) as connection:
+                [(kind,)] = connection.execute("PRAGMA application_id")
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_NOTADB:
+                return  # Damaged, or being written to. Opening it properly will tell.
+            kind = None
+        if kind != int.from_bytes(schema.APPLICATION_ID):
+            raise InputError(f"{self.path} is not a post store. Give --store another file.")
 
     def _lock(self, held: ExitStack) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -172,12 +179,13 @@ class Database:
         return inode, self._connect("ro")
 
     def _connect(self, mode: str) -> sqlite3.Connection:
-        address = f"{self.path.absolute().as_uri()}?mode={mode}"
-        connection = sqlite3.connect(
-            address, uri=True, isolation_level=None, check_same_thread=False
-        )
+        connection = self._connect_bare(f"mode={mode}")
         connection.execute("PRAGMA cache_size = -32000")
         return connection
+
+    def _connect_bare(self, options: str) -> sqlite3.Connection:
+        address = f"{self.path.absolute().as_uri()}?{options}"
+        return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
 
     def _version(self, connection: sqlite3.Connection) -> int:
         found, latest = migrations.version(connection), len(migrations.MIGRATIONS)
