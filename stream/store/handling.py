@@ -97,6 +97,10 @@ class Actions:
         }
         return {key: msgspec.json.encode(each) if each else None for key, each in actions.items()}
 
+    def post_ids(self) -> list[str]:
+        """The post of each record that is about one, in the order of `records`."""
+        return [*self.marks, *self.assignments, *(post for post, _ in self.notes)]
+
     def __bool__(self) -> bool:
         return bool(self.marks or self.assignments or self.notes or self.mutes)
 

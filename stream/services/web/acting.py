@@ -1,18 +1,24 @@
 """Actions from the page, written to `actions` and remembered until the store has them."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from stream.errors import ServiceError
-from stream.kafka.clients import ImpatientWriter
+from stream.kafka.clients import ImpatientWriter, in_turn
+from stream.kafka.compacted import LatestValues, read_state
 from stream.services.indexer.status import IndexerStatus
 from stream.settings.kafka import KafkaSettings
 from stream.store.handling import Actions, Handling, Mute
 from stream.store.interface import PostStore
 from stream.store.posts import StoredPost, author_key
 
+log = logging.getLogger(__name__)
+
+_FIRST_ERASING_SECONDS, _ERASING_SECONDS = 60, 3600
 _STORE_PATIENCE_SECONDS = 1.5
 _STORE_POLL_SECONDS = 0.03
 
@@ -32,6 +38,8 @@ class ActionWriter:
         self._writer = ImpatientWriter(settings)
         self._unstored: list[_Written] = []
         self._one_at_a_time, self._remembering = threading.Lock(), threading.Lock()
+        self._closing = threading.Event()
+        threading.Thread(target=self._keep_erasing, name="actions", daemon=True).start()
 
     def latest(self, stored: StoredPost) -> StoredPost:
         """The post, counting what Kafka has confirmed and the store may lack."""
@@ -56,7 +64,7 @@ class ActionWriter:
         Lists and figures come from the store, so this gives the indexer a moment to catch up.
         """
         self._check_topic()
-        with self._one_at_a_time:
+        with in_turn(self._one_at_a_time):
             if not (actions := decide()):
                 return actions
             self._writer.write(self._settings.topic_names()["actions"], actions.records())
@@ -67,8 +75,30 @@ class ActionWriter:
             time.sleep(_STORE_POLL_SECONDS)
         return actions
 
+    def erase_deleted(self) -> None:
+        """Take the records about deleted posts out of the topic, since a note may quote one."""
+        topic, posts = self._settings.topic_names()["actions"], {}
+        for key in read_state(self._settings, topic, LatestValues):
+            with suppress(ValueError):  # The indexer reports those.
+                (record := Actions()).add(key.decode(), None)
+                posts[key.decode()] = record.post_ids()
+        deleted = self._store.deleted_among(each for ids in posts.values() for each in ids)
+        if keys := [key for key, ids in posts.items() if deleted.intersection(ids)]:
+            self._writer.write(topic, dict.fromkeys(keys))
+
     def close(self) -> None:
+        self._closing.set()
         self._writer.close()
+
+    def _keep_erasing(self) -> None:
+        wait = _FIRST_ERASING_SECONDS
+        while not self._closing.wait(wait):
+            if "actions" in self._indexing().read_through:
+                wait = _ERASING_SECONDS
+                try:
+                    self.erase_deleted()
+                except ServiceError as error:
+                    log.warning("Notes on deleted posts stay in Kafka for another hour. %s", error)
 
     def _pending(self) -> list[_Written]:
         if not self._unstored:
@@ -83,8 +113,7 @@ class ActionWriter:
         if actions.mutes:
             muted = self._store.mutes()
             return all(muted.get(author) == mute for author, mute in actions.mutes.items())
-        *_, last = [*actions.marks, *actions.assignments, *(post for post, _ in actions.notes)]
-        stored = self._store.get(last)
+        stored = self._store.get(actions.post_ids()[-1])
         return stored is None or _applied(actions, stored) == stored
 
     def _check_topic(self) -> None:

@@ -24,7 +24,7 @@ def apply(sql: sqlite3.Connection, update: StoreUpdate) -> set[str]:
     changed = [*update.corrections, *actions.marks, *actions.assignments]
     _add_labels(sql, update.corrections)
     _add_actions(sql, actions)
-    deleted = deleted_among(sql, [*update.deletes, *changed, *(post for post, _ in actions.notes)])
+    deleted = deleted_among(sql, [*update.deletes, *update.corrections, *actions.post_ids()])
     for table in _TABLES:
         sql.executemany(f"DELETE FROM {table} WHERE id = ?", zip(deleted))
 

@@ -7,12 +7,13 @@ from types import SimpleNamespace
 import pytest
 
 from stream.errors import ServiceError
+from stream.kafka.compacted import LatestValues, read_state
 from stream.services.indexer.status import IndexerStatus
 from stream.services.web.acting import ActionWriter
 from stream.settings.kafka import KafkaSettings
 from stream.store.handling import Actions, Assignment, Mark, Mute, Note
 from tests.support.people import holder
-from tests.support.web import add, scored, store_at
+from tests.support.web import add, delete, scored, store_at
 
 NOW = datetime(2030, 1, 31, tzinfo=UTC)
 EVERY_KIND = Actions(
@@ -155,6 +156,14 @@ def test_a_change_shows_before_the_indexer_has_it(guarded_site, tmp_path, monkey
         status.read_through["actions"] = time.time() + 1
         assert writer.mutes() == {}
         writer.save(lambda: Actions(mutes={"@Spam": None}))
+
+        def keys():
+            writer.erase_deleted()
+            return set(read_state(guarded_site.kafka, guarded_site.topics.actions, LatestValues))
+
+        before = keys()
+        delete(store, "at://a/b")
+        assert before - keys() == {b"mark/at://a/b", b"assignment/at://a/b", b"note/n1/at://a/b"}
 
 
 def test_a_deployment_without_the_topic_is_told_what_to_ask_for():

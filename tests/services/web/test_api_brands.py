@@ -6,7 +6,7 @@ from urllib.parse import quote
 import pytest
 
 from tests.support.kafka import produce, read_topic
-from tests.support.web import publish, scored
+from tests.support.web import labels_of, publish, scored
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_a_bad_rule_says_where_and_changes_nothing(site, call):
     assert records(site) == before
 
 
-def test_renaming_keeps_the_mark_and_nobody_overwrites_unawares(site, call):
+def test_renaming_keeps_the_mark_and_labels_and_nobody_overwrites_unawares(site, call):
     rule = {"match": ["zorblat"]}
     seen = call("PUT", "Zorb", rule, query="?expect=new").json["digest"]
     assert call("PUT", "Zorb", route="own-brands").status == 204
@@ -85,7 +85,16 @@ def test_renaming_keeps_the_mark_and_nobody_overwrites_unawares(site, call):
     assert call("PUT", "ZORB", rule, query=f"?from=Zorb&expect={seen}").json["own"]
     stale = call("PUT", "ZORB", {"match": ["other"]}, query=f"?expect={seen}")
     assert stale.status == 409 and "while you were editing" in stale.json["error"]
+    publish(site, scored("zorb", "zorblat or Acme", brands={"ZORB": "neutral", "Acme": "neutral"}))
+    draw = {"start": 0, "end": 2**40, "brand": "ZORB"}
+    site.label(id="zorb", label="positive", origin="sample", draw=draw)
+    site.label(id="zorb", label="negative", brand="ZORB")
     assert call("PUT", "Zorblat", rule, query="?from=ZORB").json["own"]
+    kept = labels_of(site, "zorb")[-1]
+    assert (kept["label"], kept["draw"]["brand"]) == ("positive", "Zorblat")
+    assert kept["brands"] == [{"name": "Zorblat", "label": "negative"}]
+    site.command.wait_until(lambda: site.ids(brand="Zorblat", label="negative") == ["zorb"])
+    site.send("DELETE", "/api/labels?id=zorb")
     assert [name for name in brands(site) if name.lower().startswith("zorb")] == ["Zorblat"]
     call("DELETE", "Zorblat")
     assert not call("PUT", "Zorblat", rule).json["own"]
