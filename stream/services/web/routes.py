@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -23,6 +24,9 @@ log = logging.getLogger(__name__)
 
 _STATIC = Path(__file__).with_name("static")
 _LARGEST_BODY = 64 * 1024
+
+# A download may work for minutes, so downloads take turns on threads of their own.
+_DOWNLOAD_THREADS = ThreadPoolExecutor(2, "download")
 
 
 def build_app(service: WebService) -> web.Application:
@@ -85,14 +89,16 @@ async def _answer(route: Route, service: WebService, request: web.Request) -> we
 
 async def _stream(request: web.Request, pieces: Pieces) -> web.StreamResponse:
     chunks, headers = pieces
-    chunk: bytes | None = await asyncio.to_thread(lambda: next(chunks))
+    threads = _DOWNLOAD_THREADS if "Content-Disposition" in headers else None
+    in_thread = partial(asyncio.get_running_loop().run_in_executor, threads)
+    chunk: bytes | None = await in_thread(lambda: next(chunks))
     response = web.StreamResponse(headers=headers)
     try:
         await response.prepare(request)
         # An export yields empty chunks while it builds, and writing those notices no hang-up.
         while chunk is not None and request.method != "HEAD" and request.transport:
             await response.write(chunk)
-            chunk = await asyncio.to_thread(next, chunks, None)
+            chunk = await in_thread(next, chunks, None)
     except ConnectionError:
         pass  # The download was cancelled.
     except ServiceError as error:

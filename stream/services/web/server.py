@@ -1,7 +1,9 @@
 """Runs the page until a signal, or a failure that waiting cannot mend."""
 
 import asyncio
+import gc
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 from aiohttp import web
 
@@ -14,6 +16,9 @@ from stream.settings import Settings
 from stream.stopping import on_stop_signal
 from stream.store import open_store
 
+# A change waits seconds for an absent broker, and a few of those must not hold up reading.
+_THREADS = 32
+
 
 def serve(settings: Settings, rebuild: Confirm | None = None) -> None:
     """Serve the page. `rebuild` first empties the store, which then fills from the topics."""
@@ -24,6 +29,7 @@ def serve(settings: Settings, rebuild: Confirm | None = None) -> None:
 
 async def _serve(service: WebService) -> None:
     loop = asyncio.get_running_loop()
+    loop.set_default_executor(ThreadPoolExecutor(_THREADS))
     endings: asyncio.Queue[Exception | None] = asyncio.Queue()
 
     def fail(error: Exception) -> None:
@@ -36,11 +42,21 @@ async def _serve(service: WebService) -> None:
     await runner.setup()
     await _listen(runner, service.settings.web.host, service.settings.web.port)
     service.start(fail)
+    freezing = asyncio.create_task(_freeze_once_loaded(service))
     failure = await endings.get()
+    freezing.cancel()
     await runner.cleanup()
     service.stop()
     if failure:
         raise failure
+
+
+async def _freeze_once_loaded(service: WebService) -> None:
+    """A full garbage collection stops every thread, so spare it what is here for good."""
+    while service.follower is None:
+        await asyncio.sleep(0.5)
+    gc.collect()
+    gc.freeze()
 
 
 async def _listen(runner: web.AppRunner, host: str, port: int) -> None:
