@@ -55,6 +55,8 @@ class Scored(Post, kw_only=True):
     model: str
     brands: list[BrandScore]
     effort: Effort | None = None
+    pinned: bool = False
+    """Its scorer was told to use this model, whichever is published."""
 
 
 class BrandLabel(msgspec.Struct, gc=False):

@@ -57,9 +57,9 @@ class PendingBatch(NamedTuple):
 class Router:
     """`parse` a batch, score its posts if it has any, and `add_scores`."""
 
-    def __init__(self, pipeline: Pipeline, limits: Limits) -> None:
+    def __init__(self, pipeline: Pipeline, limits: Limits, pinned: bool = False) -> None:
         self.pipeline = pipeline
-        self._limits = limits
+        self._limits, self._pinned = limits, pinned
 
     def parse(self, batch: RecordBatch) -> PendingBatch:
         records = batch.records
@@ -84,6 +84,8 @@ class Router:
         batch, routed, _, sources, received = pending
         keys = [post.id.encode() for post in scored.posts]
         values = encode_messages(scored)
+        if self._pinned:
+            values = [value[:-1] + b',"pinned":true}' for value in values]
         replayed = np.frombuffer(bytes([post.mode == "replay" for post in scored.posts]), np.uint8)
         routed.scored = list(zip(keys, values, repeat([])))
         limit = self._limits.scored

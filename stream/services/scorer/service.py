@@ -110,7 +110,8 @@ class Scorer:
 
         def use(brands: BrandsInForce) -> None:
             self._metrics.expect_brands(brands.compiled.names)
-            self._router = Router(scorer_pipeline(scorer, brands.compiled), limits)
+            pipeline = scorer_pipeline(scorer, brands.compiled)
+            self._router = Router(pipeline, limits, pinned=bool(self._pinned))
             log.info("Watching %d brand(s)", len(brands.watched))
 
         self._brands.listen(use)

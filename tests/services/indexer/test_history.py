@@ -123,6 +123,14 @@ def test_an_upgrade_keeps_other_writers_brands_and_verdicts(desk):
     assert (desk.posts(), desk.break_in("Acme")) == (before, None)
 
 
+def test_an_upgrade_marks_where_the_new_starter_has_got_to(desk):
+    add(desk.store, scored(0, "awful", "positive", at=NOON, model="retired"))
+    assert "model" in [change.kind for change in desk.look(earlier_models={"retired"}).changes]
+    assert desk.break_in() == (NOON + 1, "model", False)
+    desk.settle(earlier_models={"retired"})
+    assert (desk.posts()[0].label, desk.break_in()) == ("negative", None)
+
+
 def test_a_rule_reaches_stored_and_late_posts_and_touches_no_others(desk):
     desk.in_file = [RIVAL]
     receive(desk, before := as_scorers_would(desk.model, [RIVAL]))
@@ -232,8 +240,10 @@ def test_a_promotion_covers_lagging_scorers_and_brands_without_a_rule(desk, adap
     desk.settle()
     receive(desk, old[2:])
     add(desk.store, scored(6, "pinned to another model", ago=-60))
+    add(desk.store, scored(7, "pinned to the starter", ago=-60, model=old[0].model, pinned=True))
     desk.settle()
-    *own, earlier, later = desk.posts()
+    *own, earlier, later, pinned = desk.posts()
+    assert pinned.model == old[0].model
     assert own == as_scorers_would(desk.model, [ACME, RIVAL])
     assert (earlier.model, later.model) == (adapted.version, "0123abcd")
     assert earlier.brands[0].label == earlier.label == "negative"

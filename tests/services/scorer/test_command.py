@@ -142,7 +142,8 @@ def test_a_pinned_scorer_stops_at_a_refused_write_and_commits_nothing_past_it(
     arguments = ["--model", tmp_path / "pinned.model", "--metrics-port", 0]
     scorer = spawn("scorer", *flags(kafka_settings), *arguments)
     scorer.wait_until(lambda: committed(kafka_settings) == 10)
-    assert {m["model"] for m in read_json(kafka_settings, topics.scored)} == {pinned.version}
+    written = read_json(kafka_settings, topics.scored)
+    assert {(m["model"], m["pinned"]) for m in written} == {(pinned.version, True)}
 
     with closing(new_admin(kafka_settings)) as admin:
         admin.alter_configs([ConfigResource("topic", topics.scored, {"max.message.bytes": "80"})])

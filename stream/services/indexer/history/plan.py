@@ -69,7 +69,7 @@ class Plan(msgspec.Struct):
     """The present name for each earlier one."""
     model: str | None = None
     served: set[str] = set()
-    """The models that were seen to serve, and then to be replaced."""
+    """The models that posts had at the first start, or that were seen to be replaced."""
     own_models: set[str] = set()
     model_changed_at: float = 0
     encodes: bool = False
@@ -95,10 +95,10 @@ class Plan(msgspec.Struct):
     def is_outdated(self, post: Scored) -> bool:
         """Whether the serving model should score it again.
 
-        An unknown model's verdict stands, unless the model has been replaced since the post came.
+        An unknown or pinned model's verdict stands, until the serving model is next replaced.
         """
         return post.model != self.model and (
-            post.model in self.own_models
+            (post.model in self.own_models and not post.pinned)
             or (epoch_seconds(post.received_at) or 0) < self.model_changed_at
         )
 
@@ -155,7 +155,8 @@ class Plan(msgspec.Struct):
         changes = []
         if self.model is None or (observed.encodes and not self.encodes):
             changes.append(Change("check"))
-        if self.model is None and observed.was_retrained:
+        has_older_posts = bool(self.served.intersection(observed.earlier_models) - {observed.model})
+        if self.model is None and (observed.was_retrained or has_older_posts):
             changes.append(Change("model"))
         elif self.model not in (None, observed.model):
             changes.append(Change("rollback" if observed.model in self.served else "model"))

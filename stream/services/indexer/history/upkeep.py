@@ -1,8 +1,10 @@
 """Queues the stored posts when a rule or the model changes, and sees that a worker takes them."""
 
 import logging
+import random
 import time
 from contextlib import suppress
+from itertools import islice
 
 import msgspec
 
@@ -24,6 +26,7 @@ from stream.services.indexer.history.worker import (
 from stream.settings import Settings
 from stream.store.backlog import Outcome, Remaining, Step
 from stream.store.interface import PostStore
+from stream.store.posts import PostQuery
 from stream.watch.themes.matching import ThemeMatcher
 
 log = logging.getLogger(__name__)
@@ -32,6 +35,7 @@ log = logging.getLogger(__name__)
 _REST_PER_COUNTING_SECOND = 40
 # A scorer that still has a removed brand brings its name back with every post.
 _FORGET_EVERY = 20
+_POSTS_SAMPLED = 500
 
 
 class Upkeep:
@@ -46,6 +50,10 @@ class Upkeep:
         self._themes = ThemeMatcher([], [])
         self._worker: Child | None = None
         self._next_count = self._next_forgetting = 0.0
+        if self._plan.model is None:
+            # After an upgrade they have the last release's starter, and their figures will move.
+            some = islice(store.sample(PostQuery(status="any"), random.Random(0)), _POSTS_SAMPLED)
+            self._plan.served = {each.post.model for each in some if not each.post.pinned}
 
     def follow(self, in_force: InForce) -> None:
         """Call it often. Raises `ServiceError` if the worker has failed."""
