@@ -15,7 +15,7 @@ from stream.models.records import STATUS, TrainerStatus, chunk_key, time_in
 from stream.services.indexer.topics import look_up, origin_of
 from stream.settings import load_settings
 from stream.store import open_store
-from stream.store.interface import StoreUpdate
+from stream.store.interface import ROLES, StoreUpdate
 from stream.tools.doctor.rights import rights_for
 from stream.tools.doctor.settings import check_settings
 from stream.watch.topic import WatchTopic, encode_entry
@@ -110,7 +110,7 @@ def test_posts_that_expired_while_the_page_was_down_are_a_failure(
     assert not says(doctor(kafka_settings), "", "store:")
     settings = load_settings(kafka=kafka_settings.model_dump())
     with closing(new_admin(kafka_settings)) as admin, open_store(settings, "write") as store:
-        origin = origin_of(settings, look_up(admin, settings))
+        origin = origin_of(settings, look_up(admin, settings, ROLES))
         store.apply(StoreUpdate(facts=origin, offsets={("scored", 0): 1}))
         assert says(doctor(kafka_settings), "ok store", "4 record(s)")
         admin.delete_records({TopicPartition(topics.scored, 0): 4})
