@@ -81,8 +81,7 @@ def read_addresses(
         raise too_many
     if not settings.web.allow_private_urls:
         new = [_destination(each) for each in kept if each not in saved]
-        # Slack's hosts are not entered: Apprise has them built in.
-        hosts = {each.host for each in new if each.service.kind != "slack"}
+        hosts = {each.host for each in new if each.has_entered_host}
         with ThreadPoolExecutor(MOST_ADDRESSES) as pool:
             list(pool.map(_check_host, hosts))
     return kept
@@ -125,7 +124,7 @@ def _expanded(entered: Entered, known: Sequence[str]) -> list[str]:
     """Each recipient gets an address of their own, so that a retry reaches only those it missed."""
     if isinstance(entered, Mail):
         found = [_mail_url(entered, mailbox) for mailbox in _mailboxes(entered.to)]
-    elif (text := entered.strip().strip("<>\"'")).startswith(_SAVED):
+    elif (text := entered.strip()).startswith(_SAVED):
         for address in known:
             if _SAVED + address_key(address) == text:
                 return [address]
@@ -134,7 +133,7 @@ def _expanded(entered: Entered, known: Sequence[str]) -> list[str]:
         mailboxes, server = _mailboxes(text.removeprefix("mailto:")), _latest_mail_server(known)
         found = [_mail_url(server, mailbox) for mailbox in mailboxes]
     else:
-        found = [text]
+        found = [text.strip("<>\"'")]  # As a chat or a shell had it.
     for address in found:
         if len(address) > LONGEST_ADDRESS:
             raise InputError(f"An address has at most {LONGEST_ADDRESS} characters.")

@@ -20,16 +20,15 @@ def send(message: Message, address: str, settings: Settings) -> None:
     """
     from stream.notify.services import destination  # Apprise is slow to import.
 
-    to = destination(address)
+    to, is_guarded = destination(address), not settings.web.allow_private_urls
 
     def attempt() -> str | None:
         with overheard() as heard, ExitStack() as guard:
             try:
-                if not settings.web.allow_private_urls:
-                    if to.is_proxied:  # The proxy connects, so only the name can be checked.
-                        refuse_private_name(to.host)
-                    else:
-                        guard.enter_context(public_only())
+                if is_guarded and not to.is_proxied:
+                    guard.enter_context(public_only())
+                elif is_guarded and to.has_entered_host:
+                    refuse_private_name(to.host)  # The proxy connects, so only this can be checked.
                 if to.deliver(message.defused()):
                     return None
             except Exception as error:  # Its message may quote the address.

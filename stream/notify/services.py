@@ -93,7 +93,7 @@ class Service(NamedTuple):
     prepare: Callable[[Any, Message], dict[str, Any]] = lambda plugin, message: {}
 
 
-_COMMON_OPTIONS = ("verify", "format", "cto", "rto")
+_COMMON_OPTIONS = ("verify", "format", "overflow", "cto", "rto")
 _SLACK = Service("slack", _Slack, ("mode", "to", "token"), _for_slack)
 _TEAMS_OPTIONS = ("api-version", "sp", "sv", "sig", "pa", "route", "ver")
 _TEAMS = Service("teams", _Teams, _TEAMS_OPTIONS, _for_teams)
@@ -123,6 +123,11 @@ class Destination(NamedTuple):
         if self.service is _SLACK:
             return urlsplit(self.plugin.webhook_url).hostname or ""
         return str(self.plugin.smtp_host if self.service is _MAIL else self.plugin.host).strip("[]")
+
+    @property
+    def has_entered_host(self) -> bool:
+        """Apprise has Slack's hosts built in."""
+        return self.service is not _SLACK
 
     @property
     def is_proxied(self) -> bool:
