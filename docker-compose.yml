@@ -12,6 +12,7 @@ x-settings: &settings
   POLARITY_CONFIG: /etc/polarity/polarity.toml
   POLARITY_SCORER__METRICS_HOST: 0.0.0.0
   POLARITY_TRAINER__METRICS_HOST: 0.0.0.0
+  POLARITY_ALERTER__METRICS_HOST: 0.0.0.0
   POLARITY_INGEST__METRICS_HOST: 0.0.0.0
 
 x-environment: &environment
@@ -133,11 +134,24 @@ services:
     command: [python, page.py, serve]
     environment:
       <<: [*environment, *page-settings]
+      POLARITY_ALERTER__IN_WEB: "false"
     ports: ["127.0.0.1:${PAGE_PORT:-8080}:8080"]
     volumes: [*settings-file, "web:/var/lib/polarity"]
     healthcheck:
       <<: *healthcheck
       test: [CMD, python, probe.py, "8080"]
+
+  # It reads the page's store, and the alerts and reports that are set up there.
+  alerter:
+    <<: *polarity
+    command: [polarity, alerter, --metrics-port, "9864"]
+    environment:
+      <<: *environment
+      POLARITY_WEB__STORE: /var/lib/polarity/posts.sqlite
+    volumes: [*settings-file, "web:/var/lib/polarity"]
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, python, probe.py, "9864"]
 
   # Twenty minutes of posts on fictional brands. Without --as-live and --labels, they raise no
   # alert and teach the model nothing.

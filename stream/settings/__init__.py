@@ -14,6 +14,7 @@ from pydantic_settings import (
 )
 
 from ensemble.errors import InputError
+from stream.settings.alerter import AlerterSettings
 from stream.settings.brands import Brand
 from stream.settings.ingest import IngestSettings
 from stream.settings.kafka import KafkaSettings
@@ -35,6 +36,7 @@ class Settings(BaseSettings):
     trainer: TrainerSettings = TrainerSettings()
     web: WebSettings = WebSettings()
     indexer: IndexerSettings = IndexerSettings()
+    alerter: AlerterSettings = AlerterSettings()
     ingest: IngestSettings = IngestSettings()
     log: LogSettings = LogSettings()
     brands: list[Brand] = []

@@ -45,6 +45,8 @@ class Finding(msgspec.Struct, kw_only=True, omit_defaults=True):
     theme: str | None = None
     is_new: bool = False
     """The theme had next to no posts before."""
+    is_word: bool = False
+    """`theme` is a word that the posts share, and no theme that somebody defined."""
     source: str | None = None
     problem: str | None = None
     """What a quiet source last reported."""
@@ -94,6 +96,8 @@ class Incident(msgspec.Struct, kw_only=True, omit_defaults=True):
     """These two count the whole incident, once it has ended."""
     is_late: bool = False
     """Its posts arrived or were looked at long after they were written."""
+    is_withdrawn: bool = False
+    """It ended only because its rule, brand or source went, so it gets no all-clear."""
     deliveries: list[Delivery] = []
     format: Literal[1] = 1
 
@@ -117,7 +121,7 @@ def address_key(address: str) -> str:
 
 
 class IncidentTopic(TopicTable):
-    """Only the active alerter writes. Keys other than `incident/ID` are its own notes."""
+    """But for `retry`, only the active alerter writes. Keys other than `incident/ID` are notes."""
 
     def __init__(self, settings: KafkaSettings) -> None:
         super().__init__(settings, "alerts")
@@ -126,7 +130,11 @@ class IncidentTopic(TopicTable):
         self, start: float = 0, end: float = float("inf"), brand: str | None = None
     ) -> list[Incident]:
         """Those that overlap the time, newest first. They are shared, so do not change them."""
-        found = (_decode(value) for key, value in self.rows.items() if key.startswith("incident/"))
+        found = (
+            decode_incident(value)
+            for key, value in self.rows.items()
+            if key.startswith("incident/")
+        )
         wanted = (
             each
             for each in found
@@ -134,6 +142,10 @@ class IncidentTopic(TopicTable):
             if brand is None or each.brand in (None, brand)
         )
         return sorted(wanted, key=lambda each: (each.start, each.id), reverse=True)
+
+    def retry(self, incident_id: str) -> None:
+        """Ask the active alerter to try the incident's failed messages again now."""
+        self.edit(lambda rows: {f"retry/{incident_id}": b"{}"})
 
     def status(self) -> AlerterStatus:
         """With a problem if alerts are not being sent."""
@@ -152,7 +164,7 @@ class IncidentTopic(TopicTable):
 
 
 @lru_cache(maxsize=16_384)  # It also keeps the warning from repeating.
-def _decode(value: bytes) -> Incident | None:
+def decode_incident(value: bytes) -> Incident | None:
     try:
         incident = msgspec.json.decode(value, type=Incident)
     except (ValueError, RecursionError) as error:

@@ -61,6 +61,7 @@ def test_a_plain_up_starts_every_part_but_the_fixed_sources(services):
         "scorer",
         "trainer",
         "web",
+        "alerter",
         "sources",
         "sample",
         "prometheus",
@@ -139,7 +140,7 @@ def test_every_variable_sets_a_real_setting(services, ours, monkeypatch):
         settings = load_settings(on_the_host(service, service["environment"]["POLARITY_CONFIG"]))
         for name, value in variables.items():
             path = name.removeprefix("POLARITY_").lower().split("__")
-            assert str(reduce(getattr, path, settings)) == value
+            assert str(reduce(getattr, path, settings)).lower() == value.lower()
         assert f"INTERNAL://{settings.kafka.bootstrap}," in listeners
 
 

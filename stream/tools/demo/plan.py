@@ -1,8 +1,8 @@
 """What a demo feeds the pipeline, how fast, and with which settings."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from stream.settings import Settings, load_settings
 from stream.settings.brands import Brand
 from stream.tools.demo.sample import BRAND_RULES, sample_week
 from stream.tools.replay.sending import Pace
+from stream.watch.alerts import AlertRule
 
 _SAMPLE_GOES_LIVE = timedelta(days=6, hours=18)
 _SAMPLE_SECONDS_WATCHED, _SAMPLE_SECONDS_UNWATCHED = 180, 20
@@ -27,6 +28,11 @@ _SLOWEST_RATE = 20
 _FEWEST_LABELS, _MOST_LABELS = 100, 1000
 # The rest of a --duration is for the last fit.
 _FEEDING_SHARE = 0.6
+# The cello's return, which is the live part of the sample, sets off both.
+_SAMPLE_ALERTS = {
+    "Quillwing is in the news": AlertRule(("negative", "volume", "theme"), brand="Quillwing Air"),
+    "Big accounts": AlertRule(("reach",), reach=100_000),
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,7 @@ class Plan:
         count: the posts in both.
         period: the one that the page should open on, if not its own choice.
         waits_after: how many of `items` go before the rest wait for the first fit.
+        alerts: saved for the user, by name. They have no addresses, so only the page shows them.
     """
 
     title: str
@@ -53,6 +60,7 @@ class Plan:
     period: str | None = None
     shows_accuracy: bool = True
     waits_after: int | None = None
+    alerts: Mapping[str, AlertRule] = field(default_factory=dict)
 
 
 def sample(settings: Settings, rate: float | None, duration: float | None, watched: bool) -> Plan:
@@ -81,6 +89,7 @@ def sample(settings: Settings, rate: float | None, duration: float | None, watch
         # Accuracy on posts that a model wrote and labelled says nothing about real ones.
         shows_accuracy=False,
         waits_after=len(latest) * 2 // 3 if rate is None else None,
+        alerts=_SAMPLE_ALERTS,
     )
 
 

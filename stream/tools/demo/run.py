@@ -6,10 +6,13 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from pathlib import Path
 
+import msgspec
 from rich.console import Console
 from rich.live import Live
 
 from ensemble.progress import Progress
+from stream.kafka.clients import BlockingWriter
+from stream.kafka.topics import ensure_topics
 from stream.models import STARTER
 from stream.monitoring.probe import fetch
 from stream.settings import Settings
@@ -20,11 +23,12 @@ from stream.tools.demo.plan import Plan
 from stream.tools.demo.watch import PipelineWatch
 from stream.tools.up.desk import Desk
 from stream.tools.up.folder import DataFolder, changed
+from stream.watch.topic import encode_entry
 
 _FRAME_SECONDS = 0.5
 _REPORT_SECONDS = 10
 # The demo's data is thrown away, so only the trainer has anything to do first: end its fit.
-_KILLED = ("kafka", "page", "scorer")
+_KILLED = ("kafka", "page", "scorer", "alerter")
 _KEPT_FOR_THE_PAGE = ("token", "allow_private_urls", "max_upload_mb")
 
 
@@ -58,7 +62,7 @@ def run_demo(
 
 def isolated(settings: Settings, folder: DataFolder) -> Settings:
     """The user's brands, tuning and token, but not their cluster, store or ports."""
-    services = ("scorer", "trainer", "ingest")
+    services = ("scorer", "trainer", "alerter", "ingest")
     kept = {name: getattr(settings, name) for name in (*services, "brands")}
     page = {name: getattr(settings.web, name) for name in _KEPT_FOR_THE_PAGE}
     return changed(
@@ -69,6 +73,14 @@ def isolated(settings: Settings, folder: DataFolder) -> Settings:
     )
 
 
+def _save_alerts(plan: Plan, settings: Settings) -> None:
+    with BlockingWriter(settings.kafka) as writer:
+        topic = ensure_topics(settings.kafka, ["watch"], others=False).watch
+        for name, rule in plan.alerts.items():
+            entry = encode_entry(msgspec.to_builtins(rule), "the demo")
+            writer.send(topic, f"alert/{name}".encode(), entry)
+
+
 class _Demo:
     def __init__(self, plan: Plan, desk: Desk) -> None:
         self._plan, self._desk = plan, desk
@@ -77,8 +89,9 @@ class _Demo:
     def start(self, running: ExitStack, progress: Progress) -> None:
         desk = self._desk
         desk.start_kafka(progress)
-        progress("Starting the scorer, the trainer and the page", 0, 0)
+        progress("Starting the scorer, the trainer, the alerter and the page", 0, 0)
         desk.launch_parts()
+        _save_alerts(self._plan, desk.settings)
         desk.supervisor.wait_until_ready()
         kafka, period = desk.settings.kafka, self._plan.period
         self.addresses = {

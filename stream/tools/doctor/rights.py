@@ -36,6 +36,7 @@ NEEDS = {
     "trainer": Needs(("labeled", "deleted", "models"), ("labeled", "models", "dead"), group=True),
     "web": Needs(("scored", "labeled", "deleted", "models"), ("labeled",)),
     "indexer": Needs(("scored", "labeled", "deleted")),
+    "alerter": Needs(("watch", "alerts"), ("alerts",), group=True),
     "ingest": Needs(("labeled", "ingested"), ("raw", "ingested")),
     "replay": Needs((), ("raw", "labeled")),
     "models": Needs(("models",), ("models",)),
@@ -44,7 +45,12 @@ NEEDS = {
 EXTRAS = {
     "scorer": Needs(("watch",)),
     "trainer": Needs(("watch",)),
-    "web": Needs(("watch", "people", "actions", "health"), ("watch", "people", "actions")),
+    "web": Needs(
+        ("watch", "people", "actions", "health", "alerts"),
+        ("watch", "people", "actions", "alerts"),
+        group=True,
+    ),
+    "alerter": Needs(("health",)),
     "indexer": Needs(("watch", "actions")),
     "ingest": Needs(("watch",), ("health",)),
 }
@@ -54,6 +60,7 @@ FEATURES = {
     "people": "invitations",
     "actions": "assignments, notes and muting",
     "health": "the state of sources on the page",
+    "alerts": "alerts and mailed reports",
 }
 # Those that can do nothing while `raw` is read-only.
 _SENDERS = ("ingest", "replay")
@@ -63,6 +70,7 @@ def rights_for(command: str, settings: KafkaSettings, extras: bool = False) -> l
     """Those that it cannot run without, or else its `EXTRAS`."""
     needs = EXTRAS.get(command, Needs()) if extras else NEEDS[command]
     names = settings.topic_names()
+    group = "alerter" if command == "web" else command  # The page runs an alerter.
     return [
         *(Right("topic", names[role], "Read") for role in needs.read),
         *(
@@ -70,7 +78,7 @@ def rights_for(command: str, settings: KafkaSettings, extras: bool = False) -> l
             for role in needs.write
             if role not in settings.read_only
         ),
-        *([Right("group", f"{settings.prefix}.{command}", "Read")] if needs.group else []),
+        *([Right("group", f"{settings.prefix}.{group}", "Read")] if needs.group else []),
     ]
 
 
@@ -106,8 +114,9 @@ def _check_extras(survey: Survey, commands: Collection[str]) -> Iterator[Finding
     )
     for role, feature in FEATURES.items():
         name = survey.names[role]
+        own = (name, f"{survey.settings.prefix}.alerter" if role == "alerts" else name)
         if lacking := [
-            str(each) for each in rights if each.name == name and each.is_missing(survey)
+            str(each) for each in rights if each.name in own and each.is_missing(survey)
         ]:
             message = f"This user goes without {feature}."
             remedy = f"To change that, ask the cluster's administrator for {', '.join(lacking)}."

@@ -11,7 +11,7 @@ from stream.tools.doctor.survey import Finding, Survey, failure, ok, warning
 _KEPT = {
     "labeled": "labels",
     "models": "the published models",
-    **{role: FEATURES[role] for role in ("watch", "people", "actions")},
+    **{role: FEATURES[role] for role in ("watch", "people", "actions", "alerts")},
 }
 # Compaction refuses a record with no key.
 _KEYLESS = ("raw", "dead", "losses")

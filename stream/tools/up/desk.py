@@ -25,7 +25,7 @@ from stream.tools.up.supervisor import RestartPolicy, Supervisor
 log = logging.getLogger(__name__)
 
 # Commands that have a settings table of the same name, and take --metrics-port.
-_SERVICES = ("scorer", "trainer")
+_SERVICES = ("scorer", "trainer", "alerter")
 _POLARITY = (sys.executable, "-P", "-m", "stream")
 _RELEASE_SECONDS = 2
 _OTHER_PARTS = "Other parts are not ready."
@@ -109,8 +109,9 @@ class Desk:
         environment = hand_over(self.settings, self.folder)
         for part in (self.page, *self.services, *sources):
             part.environment, part.relays_problems = environment, self._relays_problems
+        self.page.environment = environment | {"POLARITY_ALERTER__IN_WEB": "false"}
         if ready_with:
-            self.page.environment = environment | {"POLARITY_WEB__READY_WITH": ready_with}
+            self.page.environment["POLARITY_WEB__READY_WITH"] = ready_with
         # Sources stop first, so that what they have read is in Kafka while the rest still run.
         self.supervisor.start([self.page, *self.services])
         self.supervisor.start(sources)
