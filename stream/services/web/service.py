@@ -16,6 +16,7 @@ from stream.models import ModelFollower
 from stream.monitoring import new_registry
 from stream.pipeline import Pipeline
 from stream.pipeline.explaining import explain_post
+from stream.services.alerter.service import Alerter
 from stream.services.indexer.history.observing import Observer
 from stream.services.indexer.service import Indexer
 from stream.services.indexer.status import IndexerStatus, StoreCollector, reported_status
@@ -32,6 +33,7 @@ from stream.settings.brands import Brand
 from stream.store.interface import PostStore
 from stream.watch.brands import Brands
 from stream.watch.in_force import BrandFollower
+from stream.watch.incidents import IncidentTopic
 from stream.watch.topic import WatchTopic
 
 log = logging.getLogger(__name__)
@@ -48,6 +50,7 @@ class WebService:
         self.identities = Identities(settings.web, self.people)
         self.watch = WatchTopic(settings.kafka)
         self.health = HealthTopic(settings.kafka)
+        self.incidents = IncidentTopic(settings.kafka)
         self.uploads = Uploads(settings)
         self.brands = BrandFollower(settings.brands, self.watch)
         self.pipeline = Pipeline(self.brands.now.compiled)
@@ -64,6 +67,11 @@ class WebService:
         observer = Observer(settings, self.watch, self.brands, lambda: self.follower)
         self._indexer = (
             Indexer(settings, store, self.registry, "web", observer) if settings.web.index else None
+        )
+        self._alerter = (
+            Alerter(settings, store, self.brands, self.health, self.incidents, self.registry)
+            if settings.alerter.in_web
+            else None
         )
         self._started = time.time()
         self.registry.register(StoreCollector(store, self.indexing))
@@ -105,6 +113,9 @@ class WebService:
         self.people.start()
         self.watch.start()
         self.health.start()
+        self.incidents.start()
+        if self._alerter:
+            self._alerter.start()
         if self._indexer:
             self._indexer.start(on_fatal)
         threading.Thread(
@@ -112,6 +123,8 @@ class WebService:
         ).start()
 
     def stop(self) -> None:
+        if self._alerter:
+            self._alerter.stop()
         if not self._indexer or self._indexer.stop():
             self.store.close()
         self.corrections.close()
@@ -119,6 +132,7 @@ class WebService:
         self.people.close()
         self.watch.close()
         self.health.close()
+        self.incidents.close()
         self.uploads.close()
         if self.follower:
             self.follower.stop()
