@@ -17,6 +17,7 @@ PARTS = (
     "history",
     "intervals",
     "themes",
+    "alerts",
 )
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "build" / "benchmarks"
