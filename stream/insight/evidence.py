@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 
 from stream.insight.held_out import fair_verdicts
+from stream.insight.labellers import BY_A_MODEL
 from stream.messages import Scored
 from stream.store.interface import PostStore
 from stream.store.posts import Period, PostQuery, StoredPost, Tally, given_labels, sentiments
@@ -76,7 +77,8 @@ class Evidence:
             assert label is not None
             stored, given = sentiments(post), sentiments(post, label)
             unlearnt = stored if fair is None or fair is post else sentiments(fair)
-            random = label.origin == "sample" and not label.guessed and fair is not None
+            by_person = not label.guessed and label.by != BY_A_MODEL
+            random = label.origin == "sample" and by_person and fair is not None
             frame = label.draw and (label.draw.brand or NO_BRAND)
             common = each.time, each.counts
             for brand in given_labels(post, label):

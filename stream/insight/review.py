@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from stream.inputs.query_fields import fields_of
+from stream.insight.labellers import BY_A_MODEL
 from stream.messages import Draw
 from stream.store.interface import PostStore
 from stream.store.posts import Correction, PostQuery, StoredPost
@@ -33,7 +34,7 @@ def draw_for(store: PostStore, query: PostQuery) -> Draw:
 
 def lacks_label(correction: Correction | None, brand: str | None) -> bool:
     """Whether nobody has said yet what the post counts as, for that brand or as a whole."""
-    if correction is None:
+    if correction is None or correction.by == BY_A_MODEL:
         return True
     return correction.guessed and all(given.name != brand for given in correction.brands)
 

@@ -19,6 +19,7 @@ from stream.insight.figures import (
     recent_period,
     whole_period,
 )
+from stream.insight.labellers import BY_A_MODEL
 from stream.insight.nested_regression import NestedRegression
 from stream.insight.overview import overview_of
 from stream.messages import Draw
@@ -147,7 +148,8 @@ def test_the_thirtieth_random_label_checks_the_figure(store, read):
     last, *picks = pick(truth, 130)
     give(store, truth, picks[:29])
     give(store, truth, picks[29:80], origin="targeted")
-    give(store, truth, picks[80:], guessed=True)
+    give(store, truth, picks[80:100], guessed=True)
+    give(store, truth, picks[100:], by=BY_A_MODEL)
     before = read().headline.current
     assert (before.net_interval, before.random_labels, before.labels_needed) == (None, 29, 1)
     give(store, truth, [last])

@@ -5,6 +5,7 @@ import numpy as np
 from scipy.stats import chisquare
 
 from stream.insight import review
+from stream.insight.labellers import BY_A_MODEL
 from stream.messages import BrandLabel, Scored
 from stream.store.posts import Correction, PostQuery, StoredPost
 from stream.watch.brands import Brands
@@ -61,3 +62,4 @@ def test_a_post_labelled_for_one_brand_is_still_open_for_the_others():
     partly = Correction("neutral", "targeted", [BrandLabel("A", "negative")], guessed=True)
     assert [review.lacks_label(partly, brand) for brand in ("A", "B", None)] == [False, True, True]
     assert not review.lacks_label(Correction("neutral"), "B")
+    assert review.lacks_label(Correction("neutral", by=BY_A_MODEL), "B")

@@ -23,6 +23,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from stream.insight.labellers import BY_A_MODEL
 from stream.messages import BrandLabel, Labeled
 
 BRAND_RULES = Path(__file__).with_name("brands.toml")
@@ -61,5 +62,6 @@ def _post(number: int, row: dict[str, str]) -> Labeled:
         reposts=int(row["reposts"]),
         replies=int(row["replies"]),
         label=row["label"],
+        by=BY_A_MODEL,
         brands=[BrandLabel(*pair.split("=")) for pair in row["brands"].split("; ") if pair],
     )

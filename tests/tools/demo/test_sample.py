@@ -2,6 +2,7 @@ import pytest
 
 import ensemble
 from ensemble.adaptation import challenge
+from stream.insight.labellers import BY_A_MODEL
 from stream.messages import Labeled
 from stream.pipeline.examples import training_examples
 from stream.settings import Settings, load_settings
@@ -33,6 +34,7 @@ def test_every_post_names_a_brand_and_has_labels_that_the_starter_knows(brands):
     by_brand = [each for post in POSTS for each in post.brands]
 
     assert brands.named_in([post.text for post in POSTS]).all()
+    assert {post.by for post in POSTS} == {BY_A_MODEL}
     assert {each.name for each in by_brand} == set(brands.names)
     assert {each.label for each in POSTS + by_brand} == {"negative", "neutral", "positive"}
 
