@@ -35,6 +35,8 @@ _SEARCHED_NAMES = 8
 _EXAMPLES = 20
 _SUGGESTIONS = 6
 _SAMPLE_SECONDS = 60
+# A missed tag is worth a warning if it is in so many sampled posts, and adds so much to its brand.
+_FEWEST_MISSED, _LEAST_GAIN = 5, 0.2
 _TAG = re.compile(r"(?<![\w/&])[@#]\w{2,50}")
 
 
@@ -54,7 +56,15 @@ class Preview(NamedTuple):
     gained: Found | None
     lost: Found | None
     suggestions: list[str]
-    """Handles and hashtags in stored posts that start or end with the name, and are missed."""
+    """Handles and hashtags in stored posts that resemble the name, and are missed."""
+
+
+class MissedTag(NamedTuple):
+    """A handle or hashtag that resembles a brand's name, and the posts that it would add."""
+
+    brand: str
+    tag: str
+    posts: int
 
 
 class _Sample:
@@ -108,6 +118,24 @@ class BrandPreviewer:
         suggestions = _suggestions(brand, sample.tags)
         return Preview(stored, len(posts), found(now), gained, lost, suggestions)
 
+    def missed_tags(self, brands: Sequence[Brand]) -> tuple[list[MissedTag], bool]:
+        """Those whose lack distorts a brand's figures, largest first, and if counts are exact."""
+        sample = self._current_sample()
+        weight = max(sample.summary.posts / max(len(sample.posts), 1), 1)
+        common = Counter({tag: n for tag, n in sample.tags.items() if n >= _FEWEST_MISSED})
+        missed = []
+        for brand in brands:
+            if not (tags := _suggestions(brand, common)):
+                continue
+            matched = _matching(brand, sample.posts)
+            others = [post for post, has in zip(sample.posts, matched, strict=True) if not has]
+            gains = Counter(tag for post in others for tag in set(_TAG.findall(post.text.lower())))
+            # One at a time, since the others may be small beside the brand once it has this one.
+            tag = max(tags, key=gains.__getitem__)
+            if gains[tag] >= max(_FEWEST_MISSED, _LEAST_GAIN * matched.sum()):
+                missed.append(MissedTag(brand.name, tag, round(weight * gains[tag])))
+        return sorted(missed, key=lambda each: -each.posts), weight == 1
+
     def _current_sample(self) -> _Sample:
         with self._lock:
             if not self._sample or self._is_stale(self._sample):
@@ -159,8 +187,14 @@ def _suggestions(brand: Brand, tags: Counter[str]) -> list[str]:
     name, names = re.sub(r"\W", "", brand.name.lower()), all_names(brand)
     if len(name) < 3 or not names:
         return []
-    alike = re.compile(rf"^.{name}|{name}$").search
-    counts = Counter({tag: n for tag, n in tags.items() if alike(tag.replace("_", ""))})
+
+    def is_alike(word: str) -> bool:
+        is_cut_short = name.startswith(word) and len(word) >= max(5, len(name) * 2 // 3)
+        return word.startswith(name) or word.endswith(name) or is_cut_short
+
+    counts = Counter({tag: n for tag, n in tags.items() if is_alike(tag[1:].replace("_", ""))})
+    if not counts:
+        return []
     common = [tag for tag, _ in counts.most_common(10 * _SUGGESTIONS)]
     # A tag that is excluded has been thought of, as has one that a name finds.
     known = Brand.model_construct(name=brand.name, match=names + brand.exclude)

@@ -36,3 +36,18 @@ def test_a_deleted_post_is_never_shown_from_the_kept_sample(store):
     delete(store, "1")
     examples = previewer.preview(Brand(name="Rareco")).matches.examples
     assert [each.post.id for each in examples] == ["2", "0"]
+
+
+def test_a_handle_is_missed_only_if_it_would_add_much_to_its_brand(store):
+    texts = ["@Up_Airways late"] * 9 + ["@northernair lost it"] * 6 + ["@acmehelp hi"] * 20
+    texts += ["@rarecohelp hi"] * 4 + ["Zest, @zesthelp"] * 8
+    add(store, *(scored(f"tag{n}", text, at=NOON) for n, text in enumerate(texts)))
+    names = ["Northern Airlines", "Up Airways", "Acme", "Rareco", "Zest"]
+    previewer = BrandPreviewer(store)
+
+    assert previewer.missed_tags([Brand(name=name) for name in names]) == (
+        [("Up Airways", "@up_airways", 9), ("Northern Airlines", "@northernair", 6)],
+        True,
+    )
+    for rule in ({"match": ["@up_airways"]}, {"exclude": ["@up_airways"]}):
+        assert previewer.missed_tags([Brand(name="Up Airways", **rule)]) == ([], True)

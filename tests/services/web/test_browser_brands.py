@@ -35,7 +35,7 @@ def test_a_brand_is_added_refined_renamed_and_removed(site, tab):
     tab.get_by_role("button", name="Save").click()
     row = tab.locator('[data-brand="Glimmo"]')
     expect(row).to_be_focused()
-    expect(row).to_contain_text("Ours")
+    expect(row).to_contain_text("Yours")
     expect(row).to_contain_text("Saved here by")
     assert saved("Glimmo")["exclude"] == ["river"]
 

@@ -8,6 +8,7 @@ from tests.support.kafka import flags
 from tests.support.people import TOKEN, holder
 
 POSTS = "text\nI love Acme Air\n@acmehelp lost my bag\nRivalco is awful\n"
+POSTS += "".join(f"@ZestHelp where is bag {number}\n" for number in range(5))
 
 
 def test_from_an_empty_desk_to_its_overview(kafka_settings, topics, start_page, spawn, tab):
@@ -51,14 +52,18 @@ def test_from_an_empty_desk_to_its_overview(kafka_settings, topics, start_page, 
     with tab.expect_file_chooser() as choosing:
         tab.get_by_role("button", name="Choose a file").click()
     choosing.value.set_files({"name": "a.csv", "mimeType": "text/csv", "buffer": POSTS.encode()})
-    tab.get_by_role("button", name=re.compile("^Import 3")).click()
+    tab.get_by_role("button", name=re.compile("^Import 8")).click()
 
     expect(step).to_have_text("Your first posts")
-    expect(tab.locator(".examples li", has_text="lost my bag")).to_contain_text("Acme Air")
+    expect(tab.locator(".examples li")).to_have_count(3)
+    tab.get_by_role("button", name="Add @zesthelp to Zest 5 posts").press("Enter")
+    expect(tab.get_by_role("region", name="Missed posts")).to_have_count(0)
+    assert admin.do("GET", "brands")["brands"][-1]["match"] == ["Zest", "@zesthelp"]
     tab.get_by_role("button", name="Open the overview").click()
-    expect(tab.locator(".post")).to_have_count(3)
+    expect(tab.locator(".post")).to_have_count(8)
+    expect(tab.locator(".post", has_text="lost my bag")).to_contain_text("Acme Air")
 
-    expect(viewer.locator(".post")).to_have_count(3)
+    expect(viewer.locator(".post")).to_have_count(8)
     viewer.goto(f"{page.url}?view=brands&item=Rivalco")
     expect(viewer.get_by_role("region", name="Preview").locator("mark")).to_have_text("Rivalco")
     expect(viewer.get_by_label("Not when it says")).to_be_disabled()

@@ -1,4 +1,4 @@
-"""Trying a brand's rule on the stored posts, without saving it."""
+"""Trying a brand's rule on the stored posts, without saving it, and finding what rules miss."""
 
 from functools import lru_cache
 from typing import Any
@@ -17,7 +17,10 @@ from stream.watch.query import QueryError
 
 _EXCERPT, _LEAD_IN = 320, 100
 
-_previewer_of = lru_cache(maxsize=1)(BrandPreviewer)
+# Every overview asks what is missed, so that sample is a small one.
+_SAMPLED_FOR_MISSES = 4000
+
+_previewer_of = lru_cache(maxsize=2)(BrandPreviewer)
 
 
 class Draft(msgspec.Struct, forbid_unknown_fields=True):
@@ -54,6 +57,12 @@ def preview(service: WebService, call: Call) -> dict[str, Any]:
     }
 
 
+def missed_tags(service: WebService, call: Call) -> dict[str, Any]:
+    brands = [each.rule for each in service.brands.now.watched.values()]
+    missed, exact = _previewer_of(service.store, _SAMPLED_FOR_MISSES).missed_tags(brands)
+    return {"missed": [each._asdict() for each in missed], "exact": exact}
+
+
 def _present(found: Found, brand: Brand) -> dict[str, Any]:
     texts = [readable(each.post.text) for each in found.examples]
     fields = (fields_of(each.post) for each in found.examples)
@@ -76,4 +85,7 @@ def _example(stored: StoredPost, text: str, places: list[tuple[int, int]]) -> di
     }
 
 
-ROUTES = [Route("POST", "/api/brand-preview", "viewer", preview)]
+ROUTES = [
+    Route("POST", "/api/brand-preview", "viewer", preview),
+    Route("GET", "/api/missed-tags", "viewer", missed_tags),
+]

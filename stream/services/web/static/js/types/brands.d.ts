@@ -62,8 +62,15 @@ export interface Preview {
   query_like: string[];
 }
 
+export interface MissedTag {
+  brand: string;
+  tag: string;
+  posts: number;
+}
+
 declare module "../answers.js" {
   interface Answers {
     brands: BrandList;
+    "missed-tags": { missed: MissedTag[]; exact: boolean };
   }
 }

@@ -12,6 +12,7 @@ import { useAnswer } from "../../hooks/polling.js";
 import { html, useLayoutEffect, useRef, useState } from "../../preact.js";
 import { draftOf, namesOf, removeBrand } from "./draft.js";
 import { BrandEditor, provenance } from "./editor.js";
+import { MissedTags } from "./missed.js";
 
 /** @import { Brand, BrandList } from "../../types/brands.js" */
 
@@ -54,6 +55,7 @@ export function BrandsView() {
     <div class="stack">
       ${answer.refusal && html`<${Refusal} refusal=${answer.refusal} />`}
       ${skipped}
+      ${editable && html`<${MissedTags} />`}
       <${BrandRows} list=${answer} editable=${editable} opened=${opened} />
     </div>
   `;
@@ -110,7 +112,7 @@ function Row({ brand }) {
       <${Link} class="brand-row" data-brand=${brand.name} to=${{ item: brand.name }}>
         <span class="brand-row-name">
           <strong><bdi>${brand.name}</bdi></strong>
-          ${brand.own && html`<span class="badge accent">Ours</span>`}
+          ${brand.own && html`<span class="badge accent">Yours</span>`}
         </span>
         <span class="brand-row-rule">${rule}${tags("not", brand.exclude)}</span>
         <span class="note">${provenance(brand)}</span>

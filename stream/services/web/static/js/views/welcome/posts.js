@@ -9,6 +9,7 @@ import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { usePerson } from "../../hooks/person.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html } from "../../preact.js";
+import { MissedTags } from "../brands/missed.js";
 import { AddSource } from "../sources/add.js";
 import { SourceList } from "../sources/list.js";
 import { Upload } from "../sources/upload.js";
@@ -47,6 +48,7 @@ export function Arrivals() {
     : "Waiting for the first post. A file’s posts take seconds. From a network, one comes when somebody mentions a brand.";
   return html`
     <p role="status">${news}</p>
+    <${MissedTags} />
     <${SourceList} />
     ${rows.length ? html`<ol class="examples">${rows}</ol>` : html`<${Loading} />`}
     <div class="form-buttons">
