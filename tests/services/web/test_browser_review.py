@@ -71,7 +71,11 @@ def test_the_drawer_labels_each_brand_by_keyboard_and_says_why(site, tab):
     expect(drawer.locator(".why")).to_contain_text(reason)
 
 
-def test_review_keeps_up_with_quick_hands(site, tab):
+def test_review_keeps_up_with_quick_hands_even_where_storage_is_blocked(site, tab):
+    tab.add_init_script(
+        """for (const name of ["localStorage", "sessionStorage"])
+          Object.defineProperty(window, name, { get() { throw new Error("blocked"); } });"""
+    )
     tab.goto(queue_of(site, "Hasty", 4))
     text, stage = tab.locator(".stage .text"), tab.locator(".stage")
     first = text.inner_text()

@@ -5,6 +5,7 @@ import { useAddress } from "../hooks/address.js";
 import { useLabelWriter } from "../hooks/labelling.js";
 import { useAnswer } from "../hooks/polling.js";
 import { html, useState } from "../preact.js";
+import { inBrowser } from "../storage.js";
 import { Link } from "./controls.js";
 import { OUTCOMES } from "./labeller.js";
 import { verdictOn } from "./retraining.js";
@@ -65,7 +66,7 @@ function LabelTrouble() {
 
 function ModelNews() {
   const { answer } = useAnswer("trainer", {}, { poll: "change" });
-  const [dismissed, setDismissed] = useState(() => localStorage.getItem(DISMISSED));
+  const [dismissed, setDismissed] = useState(() => inBrowser.get(DISMISSED));
   const decision = answer?.last_decision;
   if (!decision || decision.at === dismissed) return null;
   const isNews = decision.held_back
@@ -74,7 +75,7 @@ function ModelNews() {
   if (!isNews) return null;
 
   const dismiss = () => {
-    localStorage.setItem(DISMISSED, decision.at);
+    inBrowser.set(DISMISSED, decision.at);
     setDismissed(decision.at);
   };
   const { tone, title, text } = verdictOn(decision);

@@ -1,6 +1,7 @@
 // Light and dark. The page follows the system until the user chooses.
 
 import { createContext, html, useLayoutEffect, useState } from "../preact.js";
+import { inBrowser } from "../storage.js";
 import { useProvided } from "./lifecycle.js";
 
 /** @import { Children } from "../preact.js" */
@@ -13,7 +14,7 @@ export const useTheme = () => useProvided(Context);
 export function ThemeProvider({ children }) {
   const [system] = useState(() => matchMedia("(prefers-color-scheme: dark)"));
   const [systemDark, setSystemDark] = useState(system.matches);
-  const [chosen, setChosen] = useState(() => apply(withStorage((it) => it.getItem("theme")) ?? ""));
+  const [chosen, setChosen] = useState(() => apply(inBrowser.get("theme") ?? ""));
   const dark = chosen ? chosen === "dark" : systemDark;
 
   useLayoutEffect(() => {
@@ -25,7 +26,7 @@ export function ThemeProvider({ children }) {
   function toggle() {
     const theme = dark ? "light" : "dark";
     setChosen(apply(theme));
-    withStorage((it) => it.setItem("theme", theme));
+    inBrowser.set("theme", theme);
   }
 
   return html`<${Context.Provider} value=${{ dark, toggle }}>${children}<//>`;
@@ -50,17 +51,4 @@ export function colour(name) {
   const { color } = getComputedStyle(probe);
   probe.remove();
   return color;
-}
-
-/**
- * @template T
- * @param {(storage: Storage) => T} use
- */
-function withStorage(use) {
-  try {
-    return use(localStorage);
-  } catch {
-    // The browser blocks storage, so the choice lasts for this visit.
-    return null;
-  }
 }

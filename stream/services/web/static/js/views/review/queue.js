@@ -8,6 +8,7 @@ import { randomName } from "../../hooks/label-writer.js";
 import { useLatest } from "../../hooks/lifecycle.js";
 import { useVisitState } from "../../hooks/visit.js";
 import { useLayoutEffect, useRef, useState } from "../../preact.js";
+import { inTab } from "../../storage.js";
 
 /** @import { ReviewPost } from "../../types/labels.js" */
 /** @typedef {ReturnType<typeof useReviewQueue>} ReviewQueue */
@@ -23,8 +24,8 @@ const NOTHING_YET = { scope: "", period: "", waiting: [], passed: [] };
 
 /** Tells this tab from others, even after a reload. */
 function tabName() {
-  const name = sessionStorage.getItem(TAB) ?? randomName();
-  sessionStorage.setItem(TAB, name);
+  const name = inTab.get(TAB) ?? randomName();
+  inTab.set(TAB, name);
   return name;
 }
 

@@ -3,10 +3,10 @@
 import { useAddress } from "../../hooks/address.js";
 import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { useLayoutEffect } from "../../preact.js";
+import { inTab } from "../../storage.js";
 
 // Kept for this tab alone, since tomorrow the same address may be another, empty desk.
 const LEFT = "left-welcome";
-let hasLeft = false;
 
 /** For the shell: opens the welcome in place of the overview of a desk that has nothing. */
 export function useWelcome() {
@@ -14,7 +14,7 @@ export function useWelcome() {
   const { status } = useHeartbeat();
   const isDue = !address.view && status?.posts === 0 && !status.brands.length;
   useLayoutEffect(() => {
-    if (isDue && !hasLeft && !inStorage((it) => it.getItem(LEFT))) {
+    if (isDue && !inTab.get(LEFT)) {
       go({ view: "welcome" }, { replace: true });
     }
   }, [isDue, go]);
@@ -22,15 +22,5 @@ export function useWelcome() {
 
 /** However the welcome is left, it does not open by itself again. */
 export function leaveWelcome() {
-  hasLeft = true;
-  inStorage((it) => it.setItem(LEFT, "yes"));
-}
-
-/** @param {(storage: Storage) => unknown} use */
-function inStorage(use) {
-  try {
-    return use(sessionStorage);
-  } catch {
-    return null; // The browser blocks storage, so a reload shows the welcome again.
-  }
+  inTab.set(LEFT, "yes");
 }
