@@ -7,12 +7,14 @@ import math
 import os
 import re
 import socket
+import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from kafka.errors import KafkaError
 
@@ -29,6 +31,10 @@ log = logging.getLogger(__name__)
 _TEXT_PROBLEM = re.compile(r"\S+Z (WARNING|ERROR|CRITICAL) +(.*)")
 _RECONNECT_SECONDS = 10
 _LEVELS = logging.getLevelNamesMapping()
+
+# A port still looks free for the seconds that its part needs to start.
+_claimed: "WeakValueDictionary[int, Listener]" = WeakValueDictionary()
+_claiming = threading.Lock()
 
 
 class Part(ABC):
@@ -75,7 +81,15 @@ class Listener:
         return url_of(self.host, self.port)
 
     def claim(self) -> None:
-        """Make sure that the port is free."""
+        """Make sure that the port is free. One that may move also keeps off other parts' ports."""
+        with _claiming:
+            self._move_to_free_port()
+            while self.movable and _claimed.get(self.port, self) is not self:
+                self.port += 1
+                self._move_to_free_port()
+            _claimed[self.port] = self
+
+    def _move_to_free_port(self) -> None:
         while error := listening_error(self.host, self.port):
             if not self.movable or error.errno != errno.EADDRINUSE:
                 cause = os.strerror(code) if (code := error.errno or 0) > 0 else error.strerror

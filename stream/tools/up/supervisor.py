@@ -122,7 +122,7 @@ class Keeper:
     def _run(self) -> None:
         try:
             while self._run_once():
-                self.restarts += 1
+                pass
         except Exception as error:
             self.failure = error
 
@@ -188,7 +188,10 @@ class Keeper:
         wait = min(policy.first_wait * 2 ** min(self._failures - 1, 30), longest)
         self.problem = "Restarting."
         log.error("%s Restarting it in %g s.", message, wait, extra={"part": part.name})
-        return not self._closing.wait(wait)
+        if self._closing.wait(wait):
+            return False
+        self.restarts += 1
+        return True
 
     def _describe_end(self, child: LoggedChild) -> str:
         status = child.process.returncode

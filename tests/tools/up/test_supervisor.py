@@ -161,6 +161,15 @@ def test_a_port_that_is_taken_while_a_part_starts_is_no_failure(bench):
         (bench.folder / "go").touch()
         bench.supervisor.wait_until_ready()
     assert bench.events() == ["scorer started"] * 2
+    assert bench.supervisor.keepers[0].restarts == 0
+
+
+def test_parts_that_pass_over_a_busy_port_do_not_take_each_others():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        listeners = [Listener("127.0.0.1", taken.getsockname()[1], True, "") for _ in range(3)]
+        for listener in listeners * 2:
+            listener.claim()
+    assert len({listener.port for listener in listeners}) == 3
 
 
 def test_problems_reach_the_terminal_and_everything_reaches_the_log(bench, caplog):
