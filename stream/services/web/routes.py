@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 from aiohttp import web
@@ -90,15 +90,20 @@ async def _answer(route: Route, service: WebService, request: web.Request) -> we
 async def _stream(request: web.Request, pieces: Pieces) -> web.StreamResponse:
     chunks, headers = pieces
     threads = _DOWNLOAD_THREADS if "Content-Disposition" in headers else None
-    in_thread = partial(asyncio.get_running_loop().run_in_executor, threads)
-    chunk: bytes | None = await in_thread(lambda: next(chunks))
+
+    def next_chunk() -> Awaitable[bytes | None]:
+        # Looked at when its turn comes. Writing an export's empty chunks notices no hang-up.
+        return asyncio.get_running_loop().run_in_executor(
+            threads, lambda: next(chunks, None) if request.transport else None
+        )
+
+    chunk = await next_chunk()
     response = web.StreamResponse(headers=headers)
     try:
         await response.prepare(request)
-        # An export yields empty chunks while it builds, and writing those notices no hang-up.
-        while chunk is not None and request.method != "HEAD" and request.transport:
+        while chunk is not None and request.method != "HEAD":
             await response.write(chunk)
-            chunk = await in_thread(next, chunks, None)
+            chunk = await next_chunk()
     except ConnectionError:
         pass  # The download was cancelled.
     except ServiceError as error:
