@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Literal, NamedTuple
 
@@ -11,6 +11,7 @@ from aiohttp import web
 from prometheus_client import CollectorRegistry, Counter
 
 from stream.errors import ServiceError
+from stream.insight.labellers import BY_A_MODEL
 from stream.kafka.clients import ImpatientWriter, in_turn
 from stream.kafka.topics import Topics
 from stream.messages import BrandLabel, Draw, Labeled, Scored
@@ -48,6 +49,8 @@ class LabelChange(_Change):
 
 def merged(post: Scored, earlier: Correction | None, change: LabelChange, by: str) -> Correction:
     """All of the post's labels after one change: only its latest record counts."""
+    if earlier and earlier.by == BY_A_MODEL:
+        earlier = None  # A person's choice of post is no fair draw, nor are the others theirs.
     brands = {brand.name: brand.label for brand in earlier.brands} if earlier else {}
     label = earlier.label if earlier and not earlier.guessed else None
     only_brand = post.brands[0].name if len(post.brands) == 1 else None
@@ -178,7 +181,7 @@ class CorrectionWriter:
         step = self._steps.get((by, change or ""))
         return step if step and step[:2] == (post.id, text_digest(post.text)) else None
 
-    def _write(self, changes: list[tuple[Scored, Correction | None]]) -> None:
+    def _write(self, changes: Sequence[tuple[Scored, Correction | None]]) -> None:
         records = {post.id: _record(post, new) if new else None for post, new in changes}
         self._writer.write(Topics.named_by(self._settings).labeled, records)
         read_through = self._read_through() or 0
