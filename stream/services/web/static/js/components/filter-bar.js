@@ -15,9 +15,15 @@ import { Share } from "./share.js";
 
 /** @import { Period, QueryFault } from "../answers.js" */
 /** @import { Address } from "../hooks/address.js" */
+/** @import { Children } from "../preact.js" */
 
-/** @param {{period?: Period, fault?: QueryFault}} props as the server answered */
-export function FilterBar({ period, fault }) {
+/**
+ * @param {object} props
+ * @param {Period} [props.period] as the server answered
+ * @param {QueryFault} [props.fault]
+ * @param {Children} [props.children] further buttons
+ */
+export function FilterBar({ period, fault, children }) {
   const { address } = useAddress();
   const bar = useRef(/** @type {HTMLElement | null} */ (null));
   useFocusAfterRemoval(bar, ".filter-chip, .more-filters");
@@ -26,9 +32,11 @@ export function FilterBar({ period, fault }) {
       <div class="filters">
         <${BrandMenu} />
         <${SearchField} problemId=${fault && "search-error"} />
+        ${!address.item && html`<${ThemeMenu} />`}
         <${MoreFilters} />
         <${PeriodPicker} picked=${period?.name ?? ""} shown=${address.from ? address : period} />
         <${Share} period=${period} />
+        ${children}
       </div>
       ${fault && html`<${QueryProblem} id="search-error" fault=${fault} />`}
       <${Chips} />
@@ -36,12 +44,17 @@ export function FilterBar({ period, fault }) {
   `;
 }
 
-export function BrandMenu() {
+export const BrandMenu = () =>
+  html`<${Menu} filter="brand" shortcut="b" names=${useHeartbeat().status?.brands} />`;
+export const ThemeMenu = () =>
+  html`<${Menu} filter="theme" shortcut="g" names=${useHeartbeat().status?.themes} />`;
+
+/** @param {{filter: "brand" | "theme", shortcut: string, names?: string[]}} props */
+function Menu({ filter, shortcut, names = [] }) {
   const { address, go } = useAddress();
-  const brands = useHeartbeat().status?.brands ?? [];
   const menu = useRef(/** @type {HTMLSelectElement | null} */ (null));
-  const offered = [...new Set([...brands, address.brand])].filter(Boolean);
-  useKeys({ b: () => menu.current?.focus() });
+  const offered = [...new Set([...names, address[filter]])].filter(Boolean);
+  useKeys({ [shortcut]: () => menu.current?.focus() });
 
   /** @param {KeyboardEvent} event */
   function onKeyDown(event) {
@@ -51,13 +64,14 @@ export function BrandMenu() {
   return html`
     <select
       ref=${menu}
-      aria-label="Brand"
+      class="${filter}-menu"
+      aria-label=${words(filter)}
       hidden=${!offered.length}
-      value=${address.brand}
-      onChange=${() => go({ brand: menu.current?.value ?? "" })}
+      value=${address[filter]}
+      onChange=${() => go({ [filter]: menu.current?.value ?? "" })}
       onKeyDown=${onKeyDown}
     >
-      <option value="">All brands</option>
+      <option value="">All ${filter}s</option>
       ${offered.map((name) => html`<option key=${name} value=${name}>${name}</option>`)}
     </select>
   `;
@@ -101,14 +115,14 @@ export function Chips({ only }) {
  */
 function chipsOf({ brand, q, source, author, lang, theme, status, assignee, ...rest }) {
   const [start = "", end] = rest.period.split("/");
-  /** @type {[string, string | undefined, Partial<Address>][]} */
+  /** @type {[string, string | false | undefined, Partial<Address>][]} */
   const chips = [
     ["Brand", brand, { brand: "" }],
     ["Search", q, { q: "" }],
     ["Source", source, { source: "" }],
     ["Author", author, { author: "" }],
     ["Language", lang && language(lang), { lang: "" }],
-    ["Theme", theme, { theme: "" }],
+    ["Theme", !rest.item && theme, { theme: "" }],
     ["Showing", status && (STATUSES[status] ?? status), { status: "" }],
     ["Assigned to", assignee, { assignee: "" }],
     ["Labels", rest.labels === "model" ? "The model’s only" : "", { labels: "" }],

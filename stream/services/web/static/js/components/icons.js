@@ -4,6 +4,7 @@ import { html } from "../preact.js";
 
 const PATHS = {
   overview: "M2 2v12h12M4.5 10l3-3.5 2 2L13.5 4",
+  themes: "M2.5 2.5h5.2l6 6-5.2 5.2-6-6zM5.4 5.4h.01",
   inbox: "M2 9l1.8-6h8.4L14 9v4H2zM2 9h3.5l1 1.8h3l1-1.8H14",
   review: "M8 14A6 6 0 1 0 8 2a6 6 0 0 0 0 12zM5.5 8.2l1.8 1.8 3.3-3.7",
   settings:
@@ -20,6 +21,7 @@ const PATHS = {
   ban: "M8 14A6 6 0 1 0 8 2a6 6 0 0 0 0 12zM3.8 3.8l8.4 8.4",
   note: "M2.5 3h11v8H8l-3 2.5V11H2.5zM5.3 6h5.4M5.3 8.3h3",
   mute: "M2 6h2.5L8 3v10l-3.5-3H2zM11 6.2l3.4 3.6M14.4 6.2L11 9.8",
+  plus: "M8 3.5v9M3.5 8h9",
   close: "M4 4l8 8M12 4l-8 8",
   copies: "M5.5 5.5h8v8h-8zM10.5 5.5v-3h-8v8h3",
 };

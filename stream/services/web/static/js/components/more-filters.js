@@ -1,7 +1,8 @@
-// The filters that have no room in the bar: source, author, language and what is left out.
+// The filters that have no room in the bar: theme, source, author, language and what is left out.
 
 import { language } from "../format.js";
 import { useAddress } from "../hooks/address.js";
+import { useHeartbeat } from "../hooks/heartbeat.js";
 import { useKeys } from "../hooks/keys.js";
 import { useAnswer } from "../hooks/polling.js";
 import { html, useState } from "../preact.js";
@@ -9,7 +10,7 @@ import { Field, FormDialog } from "./forms.js";
 import { Icon } from "./icons.js";
 
 /** @import { Address } from "../hooks/address.js" */
-/** @typedef {Pick<Address, "source" | "author" | "lang" | "status" | "labels">} Draft */
+/** @typedef {Pick<Address, "theme" | "source" | "author" | "lang" | "status" | "labels">} Draft */
 /** @typedef {{currentTarget: HTMLInputElement}} FieldEvent */
 
 /** @type {Record<string, string>} By the value of `status`. */
@@ -26,8 +27,8 @@ export const STATUSES = {
 export function MoreFilters() {
   const { address, go } = useAddress();
   const [draft, setDraft] = useState(/** @type {Draft | null} */ (null));
-  const { source, author, lang, status, labels } = address;
-  const open = () => setDraft({ source, author, lang, status, labels });
+  const { theme, source, author, lang, status, labels } = address;
+  const open = () => setDraft({ theme, source, author, lang, status, labels });
   const edit = (/** @type {Partial<Draft>} */ change) =>
     setDraft((now) => now && { ...now, ...change });
   useKeys({ f: open });
@@ -51,6 +52,7 @@ export function MoreFilters() {
 /** @param {{draft: Draft, edit: (change: Partial<Draft>) => void}} props */
 function Fields({ draft, edit }) {
   const { sources = [], languages = [] } = useAnswer("facets").answer ?? {};
+  const themes = useHeartbeat().status?.themes ?? [];
   /** @param {keyof Draft} name */
   const bound = (name) => ({
     value: draft[name],
@@ -74,6 +76,7 @@ function Fields({ draft, edit }) {
         ${menu("lang", languages, (code) => (code ? language(code) : "Any language"))}
       <//>
     </div>
+    ${themes.length > 0 && html`<${Field} label="Theme">${menu("theme", themes, (name) => name || "Any theme")}<//>`}
     <${Field} label="Author"><input placeholder="Anyone" maxlength="200" ...${bound("author")} /><//>
     <${Field} label="Show" hint="Irrelevant posts and muted authors are left out unless you ask.">
       ${menu("status", Object.keys(STATUSES), (name) => STATUSES[name] ?? name)}

@@ -9,6 +9,8 @@ import { Segments } from "./controls.js";
 import { Field, FormDialog } from "./forms.js";
 import { Icon } from "./icons.js";
 
+/** @typedef {{from: string, to: string}} Dates */
+
 const PERIODS = ["15m", "1h", "6h", "24h", "7d", "30d", "all"];
 const CHOICES = PERIODS.map((name) => [name, name === "all" ? "All" : name]);
 const WEEK = 7 * 86400;
@@ -16,11 +18,11 @@ const WEEK = 7 * 86400;
 /**
  * @param {object} props
  * @param {string} props.picked the period that the server uses where the address has none
- * @param {{from: string, to: string}} [props.shown] the dates to start typing from
+ * @param {Dates} [props.shown] the dates to start typing from
  */
 export function PeriodPicker({ picked, shown }) {
   const { address, go } = useAddress();
-  const [dates, setDates] = useState(/** @type {{from: string, to: string} | null} */ (null));
+  const [dates, setDates] = useState(/** @type {Dates | null} */ (null));
   const period = address.period || picked;
   const choose = (/** @type {string} */ name) => go({ period: name, ...WHOLE_PERIOD });
 
@@ -31,30 +33,12 @@ export function PeriodPicker({ picked, shown }) {
   }
   function openDates() {
     const now = Date.now() / 1000;
-    const { from, to } = shown ?? { from: iso(now - WEEK), to: iso(now) };
-    setDates({ from: onLocalClock(from), to: onLocalClock(to) });
+    setDates(typedDates(shown ?? { from: iso(now - WEEK), to: iso(now) }));
   }
   useKeys({ "[": () => step(-1), "]": () => step(+1), d: openDates });
-
-  async function applyDates() {
-    const [from = 0, to = 0] = [dates?.from, dates?.to].map((time) => seconds(time ?? ""));
-    if (from >= to) throw new ApiError("The end must come after the start.", null);
-    choose(`${iso(from)}/${iso(to)}`);
-  }
-  /** @type {(end: "from" | "to", label: string) => unknown} */
-  const dateField = (end, label) => html`
-    <${Field} label=${label}>
-      <input
-        type="datetime-local"
-        required
-        min="1970-01-02T00:00"
-        max="2200-01-01T00:00"
-        value=${dates?.[end]}
-        onInput=${(/** @type {{currentTarget: HTMLInputElement}} */ { currentTarget: { value } }) =>
-          setDates((now) => now && { ...now, [end]: value })}
-      />
-    <//>
-  `;
+  const applyDates = async () => dates && choose(periodOf(dates));
+  const onChange = (/** @type {Partial<Dates>} */ typed) =>
+    setDates((now) => now && { ...now, ...typed });
 
   return html`
     <${Segments} label="Period" choices=${CHOICES} chosen=${period} onChoose=${choose}>
@@ -69,16 +53,40 @@ export function PeriodPicker({ picked, shown }) {
       onSubmit=${applyDates}
       onClose=${() => setDates(null)}
     >
-      <div class="field-row">${dateField("from", "From")}${dateField("to", "Until")}</div>
+      <${DateFields} dates=${dates} onChange=${onChange} />
       <p class="note">Times are in your own time zone, ${ZONE.replaceAll("_", " ")}.</p>
     <//>
   `;
 }
 
-/**
- * A time as a date field takes it.
- * @param {string} time
- */
-function onLocalClock(time) {
-  return iso(seconds(time) - 60 * new Date(time).getTimezoneOffset()).slice(0, 16);
+/** @param {{dates?: Dates | null, onChange: (typed: Partial<Dates>) => void}} props */
+export function DateFields({ dates, onChange }) {
+  /** @type {(end: keyof Dates, label: string) => unknown} */
+  const field = (end, label) => html`
+    <${Field} label=${label}>
+      <input
+        type="datetime-local"
+        required
+        min="1970-01-02T00:00"
+        max="2200-01-01T00:00"
+        value=${dates?.[end]}
+        onInput=${(/** @type {{currentTarget: HTMLInputElement}} */ event) => onChange({ [end]: event.currentTarget.value })}
+      />
+    <//>
+  `;
+  return html`<div class="field-row">${field("from", "From")}${field("to", "Until")}</div>`;
+}
+
+/** @type {(period: Dates) => Dates} As date fields take them, on the local clock. */
+export function typedDates({ from, to }) {
+  const local = (/** @type {string} */ time) =>
+    iso(seconds(time) - 60 * new Date(time).getTimezoneOffset()).slice(0, 16);
+  return { from: local(from), to: local(to) };
+}
+
+/** @type {(typed: Dates) => string} As the address holds it. */
+export function periodOf(typed) {
+  const [from, to] = [seconds(typed.from), seconds(typed.to)];
+  if (from >= to) throw new ApiError("The end must come after the start.", null);
+  return `${iso(from)}/${iso(to)}`;
 }

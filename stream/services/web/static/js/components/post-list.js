@@ -11,23 +11,33 @@ import { Empty, Pending } from "./placeholders.js";
 import { PostRow } from "./post-row.js";
 
 /** @import { Query } from "../api.js" */
+/** @import { PostRoute } from "../hooks/listing.js" */
 /** @import { Children } from "../preact.js" */
 /** @import { ListRef } from "../views/types.js" */
 
 /**
  * @param {object} props
  * @param {Query} props.filters the parameters of `GET /api/posts`
+ * @param {PostRoute} [props.route] another that takes those parameters
  * @param {ListRef} props.list lets the drawer step through these posts
  * @param {string} [props.title]
  * @param {Children} [props.tools] beside the title
  * @param {Children} [props.empty] in place of no posts
  * @param {Children} [props.children] above the rows
  */
-export function PostList({ filters, list, title = "Posts", tools, empty, children }) {
+export function PostList({
+  filters,
+  route = "posts",
+  list,
+  title = "Posts",
+  tools,
+  empty,
+  children,
+}) {
   const { address } = useAddress();
   const rows = useRef(/** @type {HTMLElement | null} */ (null));
   const isReading = () => Boolean(address.post || rows.current?.matches(":hover, :focus-within"));
-  const { listing, request, showMore } = useListing(filters, isReading);
+  const { listing, request, showMore } = useListing(route, filters, isReading);
   const posts = listing?.posts ?? [];
 
   const focusedRow = () =>

@@ -5,6 +5,7 @@ import { useActing } from "../hooks/acting.js";
 import { useKeyHandler } from "../hooks/keys.js";
 import { useLabelling } from "../hooks/labelling.js";
 import { useAnswer } from "../hooks/polling.js";
+import { usePostThemes } from "../hooks/theme-marks.js";
 import { html, useState } from "../preact.js";
 import { ActingButtons, HandlingMarks } from "./acting.js";
 import { Link } from "./controls.js";
@@ -12,6 +13,7 @@ import { Icon } from "./icons.js";
 import { Labeller } from "./labeller.js";
 import { Pending } from "./placeholders.js";
 import { Byline, PostText, Verdicts } from "./post.js";
+import { ThemeTags } from "./post-themes.js";
 
 /** @import { Query } from "../api.js" */
 /** @import { Post } from "../answers.js" */
@@ -22,6 +24,7 @@ const MOST_COPIES = "100";
 export function PostRow({ post, filters }) {
   const labelling = useLabelling(post);
   const acting = useActing(post);
+  const marking = usePostThemes(post);
   const [isUnfolded, setUnfolded] = useState(false);
   const unfold =
     post.copies > 1 &&
@@ -31,13 +34,13 @@ export function PostRow({ post, filters }) {
       </button>
     `;
   return html`
-    <li class="post" onKeyDown=${useKeyHandler({ ...labelling.keys, ...acting.keys })}>
+    <li class="post" onKeyDown=${useKeyHandler({ ...labelling.keys, ...acting.keys, ...marking.keys })}>
       <${Byline} post=${post} />
       <${Link} class="open" to=${{ post: post.id }}><${PostText} post=${post} /><//>
       <${ActingButtons} acting=${acting} compact />
       <div class="post-foot">
         <${Verdicts} post=${post} brand=${filters.brand} labels=${filters.labels}>
-          ${unfold}<${HandlingMarks} post=${post} />
+          <${ThemeTags} marking=${marking} />${unfold}<${HandlingMarks} post=${post} />
         <//>
         <${Labeller} labelling=${labelling} />
       </div>

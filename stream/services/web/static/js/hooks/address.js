@@ -30,6 +30,10 @@ const NAMES = /** @type {const} */ ([
   "chart",
   "sort",
   "item",
+  "suggestion",
+  "show",
+  "measure",
+  "against",
   "post",
 ]);
 

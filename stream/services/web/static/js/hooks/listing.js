@@ -14,16 +14,18 @@ import { useToast } from "./toast.js";
  * @property {boolean} [heldBack] Whether new posts wait to be shown.
  * @property {string} [firstAdded] The id at which the last page of further posts starts.
  * @typedef {PostPage & Additions} Listing
+ * @typedef {"posts" | `suggested-themes/${string}/posts`} PostRoute
  */
 
 const FIRST_PAGE = "25";
 const FURTHER_PAGE = "50";
 
 /**
+ * @param {PostRoute} route
  * @param {Query} filters
  * @param {() => boolean} isReading posts must not move under a reader, so new ones then wait
  */
-export function useListing(filters, isReading) {
+export function useListing(route, filters, isReading) {
   const toast = useToast();
   const [listing, setListing] = useState(/** @type {Listing | null} */ (null));
   const extended = useRef(false);
@@ -36,14 +38,18 @@ export function useListing(filters, isReading) {
     if (!holding) onceShown.current.clear();
     for (const { id } of holding ? listing.posts : []) onceShown.current.add(id);
     const held = holding
-      ? hold(restore(listing, page, onceShown.current), page, filters.order)
+      ? hold(
+          restore(listing, page, onceShown.current),
+          page,
+          route === "posts" ? filters.order : "typical",
+        )
       : null;
     if (held?.posts.length) return setListing(held);
     extended.current = false;
     setListing(page);
   }
   const request = usePolling(
-    "posts",
+    route,
     { ...filters, limit: FIRST_PAGE },
     { poll: "change", onAnswer, onError: () => setListing(null) },
   );
@@ -52,7 +58,7 @@ export function useListing(filters, isReading) {
     const before = listing?.next;
     if (!before || request.busy) return;
     extended.current = true;
-    const page = await get("posts", { ...filters, limit: FURTHER_PAGE, before }).catch(asApiError);
+    const page = await get(route, { ...filters, limit: FURTHER_PAGE, before }).catch(asApiError);
     if (page instanceof ApiError) return toast(page.message);
     if (latestFilters.current !== queryString(filters)) return;
     setListing((now) => (now?.next === before ? append(now, page) : now));
@@ -86,7 +92,9 @@ function hold(shown, fresh, order) {
   const [before, now] = [byId(shown.posts), byId(fresh.posts)];
   const rank = (/** @type {Post} */ post) => (order === "reach" ? post.reach : seconds(post.time));
   const last = fresh.next ? fresh.posts.at(-1) : undefined;
-  const isBeyond = (/** @type {Post} */ post) => last && rank(post) <= rank(last);
+  // A post does not say how typical it is, so any might be on a later page.
+  const isBeyond = (/** @type {Post} */ post) =>
+    last && (order === "typical" || rank(post) <= rank(last));
   const kept = shown.posts.flatMap((post) => now.get(post.id) ?? (isBeyond(post) ? post : []));
   // A post that moved up from the next page, to fill a gap, is not news.
   const lastKnown = fresh.posts.findLastIndex(({ id }) => before.has(id));

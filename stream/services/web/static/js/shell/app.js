@@ -72,6 +72,7 @@ function Main({ list }) {
       <div class=${view.ownHeading && status ? "unseen" : "heading"}>
         <h1>${title}</h1>
         ${filters}
+        ${status && view.Filters && html`<${view.Filters} />`}
         ${status && settings.includes(view) && html`<${SettingsTabs} />`}
       </div>
       <div id="view" tabindex="-1"><${ErrorBoundary} key=${view.name}>${content}<//></div>

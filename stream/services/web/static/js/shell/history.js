@@ -19,6 +19,7 @@ const PHRASES = [
   ["brand_added", (brands) => `looking for ${brands} in earlier posts`],
   ["brand_changed", (brands) => `applying the new rule for ${brands} to earlier posts`],
   ["brand_removed", (brands) => `taking ${brands} out of earlier posts`],
+  ["themes", () => "sorting earlier posts into your themes"],
 ];
 
 /** @param {{history: History | undefined}} props */
@@ -70,7 +71,7 @@ function Bar({ history: { done, total }, tone, headline, note }) {
 const Paused = ({ problem }) => html`
   <section id="history" class="history waiting" aria-label="Earlier posts">
     <p role="status">
-      <b>Earlier posts are not being updated.</b> Changes to brands or to the model reach only new
+      <b>Earlier posts are not being updated.</b> Changes to brands, themes or the model reach only new
       posts for now. If this lasts, tell whoever runs Polarity.
     </p>
     <details><summary>Details</summary><p class="note">${problem}</p></details>

@@ -13,7 +13,17 @@ import { useViews } from "../views/registry.js";
  * `status` and `assignee` are dropped because each view has its own default for them.
  * @param {View} view
  */
-const to = (view) => ({ view: view.name, post: "", item: "", status: "", assignee: "" });
+const to = (view) => ({
+  view: view.name,
+  post: "",
+  item: "",
+  suggestion: "",
+  show: "",
+  measure: "",
+  against: "",
+  status: "",
+  assignee: "",
+});
 const mark = (/** @type {boolean} */ isCurrent) => (isCurrent ? "page" : undefined);
 
 export function Tabs() {

@@ -8,7 +8,7 @@ import { useViews } from "../views/registry.js";
 const SHORTCUTS = {
   "Filters and chart": [
     ["Search", "/"],
-    ["Choose a brand", "b"],
+    ["Choose a brand, or a theme", "b", "g"],
     ["More filters", "f"],
     ["Shorter or longer period", "[", "]"],
     ["Type dates", "d"],
@@ -30,6 +30,12 @@ const SHORTCUTS = {
     ["Mark it irrelevant, or restore it", "x"],
     ["Write a note in an open post", "n"],
     ["Undo that", "Shift", "Z"],
+  ],
+  Themes: [
+    ["Next or previous theme", "j", "k"],
+    ["Teach one: yes, no, skip, undo", "y", "n", "s", "u"],
+    ["Put a post in or out of the chosen one", "+", "-"],
+    ["Go to an open post’s themes", "g"],
   ],
   Anywhere: [
     ["Close, or clear the chosen time", "Esc"],

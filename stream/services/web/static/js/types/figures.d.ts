@@ -49,7 +49,7 @@ export interface Shift {
 /** Figures before `time` come from another model, or another rule for the brand. */
 export interface Break {
   time: string;
-  reason: "model" | "rule";
+  reason: "model" | "rule" | "theme";
   /** Their posts have expired, so they will never be brought up to date. */
   lasting: boolean;
 }

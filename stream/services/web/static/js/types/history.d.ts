@@ -1,7 +1,14 @@
 // `history` in the answer of /api/status.
 
 export interface HistoryChange {
-  kind: "brand_added" | "brand_changed" | "brand_removed" | "model" | "rollback" | "check";
+  kind:
+    | "brand_added"
+    | "brand_changed"
+    | "brand_removed"
+    | "model"
+    | "rollback"
+    | "themes"
+    | "check";
   brand: string | null;
 }
 

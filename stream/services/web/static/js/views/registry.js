@@ -1,5 +1,6 @@
 // The views, in the order of their tabs. A new one is a folder here and an entry below.
 
+import { ThemeMenu } from "../components/filter-bar.js";
 import { useAddress } from "../hooks/address.js";
 import { usePerson } from "../hooks/person.js";
 import { BrandsView } from "./brands/view.js";
@@ -10,6 +11,7 @@ import { OverviewView, overviewTitle } from "./overview/view.js";
 import { PeopleView } from "./people/view.js";
 import { ReviewView } from "./review/view.js";
 import { SourcesView } from "./sources/view.js";
+import { ThemesView } from "./themes/view.js";
 import { WelcomeView } from "./welcome/view.js";
 
 /** @import { Role, Status } from "../answers.js" */
@@ -27,6 +29,7 @@ import { WelcomeView } from "./welcome/view.js";
  * @property {string} [key] The shortcut that opens it.
  * @property {Role} [role] The least that is offered it.
  * @property {boolean} [filtered] Whether it offers the brand and period.
+ * @property {import("preact").FunctionComponent} [Filters] Others that it offers beside its heading.
  * @property {boolean} [ownHeading] Whether it starts with something else in place of a heading.
  * @property {(address: Address, status: Status) => string} [title]
  */
@@ -43,12 +46,21 @@ const VIEWS = [
     title: overviewTitle,
   },
   {
+    name: "themes",
+    label: "Themes",
+    icon: "themes",
+    key: "w",
+    Component: ThemesView,
+    ownHeading: true,
+  },
+  {
     name: "inbox",
     label: "Inbox",
     icon: "inbox",
     key: "i",
     Component: InboxView,
     Count: InboxCount,
+    Filters: ThemeMenu,
   },
   {
     name: "review",

@@ -5,6 +5,7 @@ import { FieldNote } from "./terms.js";
 
 /** @import { RuleFault } from "../../types/brands.js" */
 
+const EXAMPLE = "e.g. delta AND (flight OR airline) NOT river";
 const HELP = [
   ["delta AND flight", "Both words"],
   ["delta OR skymiles", "Either word"],
@@ -16,8 +17,15 @@ const HELP = [
   ["delta NOT author:delta", "By who wrote it. Also source: and lang:"],
 ];
 
-/** @param {{value: string, onChange: (query: string) => void, fault: RuleFault | null}} props */
-export function QueryField({ value, onChange, fault }) {
+/**
+ * @param {object} props
+ * @param {string} props.value
+ * @param {(query: string) => void} props.onChange
+ * @param {Omit<RuleFault, "field"> | null} props.fault
+ * @param {string} [props.label]
+ * @param {string} [props.example]
+ */
+export function QueryField({ value, onChange, fault, label = "Query", example = EXAMPLE }) {
   // A position holds only for the text that was checked.
   const position = fault?.query === value ? fault.position : undefined;
   const characters = [...value];
@@ -30,13 +38,13 @@ export function QueryField({ value, onChange, fault }) {
 
   return html`
     <div class="field">
-      <label class="field-label" for="brand-query">Query</label>
+      <label class="field-label" for="brand-query">${label}</label>
       <div class="query-box">
         <div aria-hidden="true">${before}${mark}${rest.slice(culprit.length)}${"\n"}</div>
         <textarea
           id="brand-query"
           value=${value}
-          placeholder="e.g. delta AND (flight OR airline) NOT river"
+          placeholder=${example}
           autocapitalize="off"
           spellcheck=${false}
           aria-invalid=${Boolean(fault)}

@@ -76,9 +76,9 @@ export function InboxView({ list }) {
   return html`
     <div class="columns inbox ${status}-folder">
       <${PostList} key=${status} list=${list} title=${title}
-        filters=${{ period: "all", status, assignee, fold }}
+        filters=${{ period: "all", status, assignee, fold, theme: address.theme }}
         tools=${html`<nav class="segments" aria-label="Inbox">${links}</nav>`}
-        empty=${html`<${Empty} title="Nothing here">${folder.empty}<//>`}
+        empty=${html`<${Empty} title="Nothing here">${address.theme ? `None of these posts is about “${address.theme}”.` : folder.empty}<//>`}
       />
       ${status === "muted" ? html`<${MutedAuthors} />` : html`<${Card} title="Who has what">${workload}<//>`}
     </div>

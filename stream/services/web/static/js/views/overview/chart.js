@@ -1,22 +1,23 @@
-// The chart: a line for each brand, or volume by sentiment. Picking on it chooses a time.
+// The chart: a line for each brand, or volume by sentiment.
 
 import { Segments } from "../../components/controls.js";
 import { duration, range, seconds } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
-import { useKeys } from "../../hooks/keys.js";
-import { useSize } from "../../hooks/lifecycle.js";
-import { html, useRef } from "../../preact.js";
-import { LineNames, Stretch, Swatch, Tip } from "./marks.js";
-import { usePicking } from "./picking.js";
-import { Plot } from "./plot.js";
+import { html } from "../../preact.js";
+import { Stretch } from "./marks.js";
 import { MODES, sceneOf, spanOf } from "./scene.js";
+import { TimeChart } from "./time-chart.js";
 
 /** @import { Overview } from "../../types/figures.js" */
 /** @import { Scene, Styles } from "./scene.js" */
 /** @import { Story } from "./story.js" */
 
-const ROOM_FOR_NAMES_PX = 560;
-const BREAKS = { model: "Judged by an earlier model", rule: "Matched by an earlier rule" };
+const NAMES_WIDTH_PX = 124;
+const BREAKS = {
+  model: "Judged by an earlier model",
+  rule: "Matched by an earlier rule",
+  theme: "Theme still being applied",
+};
 
 /**
  * @param {object} props
@@ -27,58 +28,30 @@ const BREAKS = { model: "Judged by an earlier model", rule: "Matched by an earli
  */
 export function ChartCard({ overview, story, styles, hovered }) {
   const { address, go } = useAddress();
-  const chart = useRef(/** @type {HTMLElement | null} */ (null));
-  const { width, height } = useSize(chart);
-  const scene = sceneOf(overview, address.chart, styles, Math.max(width - 60, 100));
   const stressed = styles.has(hovered) ? hovered : story.subject?.name;
-  const { pointed, pointer, keyboard } = usePicking(scene, openingStep(scene, stressed));
-  useKeys({ c: () => chart.current?.focus() });
-
-  const isNamed = !scene.stacked && width >= ROOM_FOR_NAMES_PX;
-  const margins = { top: 18, right: isNamed ? 124 : 14, bottom: 26, left: 44 };
-  const inset = Object.values(margins).join("px ").concat("px");
-  const isDrawn = scene.lines.some(({ name }) => name === stressed);
-  const dimmed = isDrawn && Boolean(styles.has(hovered) || address.brand);
-  const [first = 0, last] = [pointed?.anchor ?? 0, pointed?.step ?? 0].toSorted((a, b) => a - b);
   const { trouble } = story;
   const earlier = story.subject?.comparable_since ?? overview.comparable_since;
-
-  const over = html`
-    <div class="over" style=${{ inset }} ...${pointer}>
-      ${overview.totals_before && html`<${Stretch} scene=${scene} kind="totals" to=${overview.totals_before}>Daily totals only<//>`}
-      ${earlier && html`<${Stretch} scene=${scene} kind="earlier" to=${earlier.time}>${BREAKS[earlier.reason]}<//>`}
-      ${trouble && !address.from && html`<${Stretch} scene=${scene} kind="trouble" from=${trouble.from} to=${trouble.to}>${story.subject?.name} ${trouble.fall ? "fell" : "surged"}<//>`}
-      ${address.from && html`<${Stretch} scene=${scene} kind="chosen" from=${address.from} to=${address.to} />`}
-      ${pointed && html`<${Stretch} scene=${scene} kind="pointed" ...${spanOf(scene, first, last)} />`}
-      ${isNamed && html`<${LineNames} scene=${scene} height=${height - margins.top - margins.bottom} stressed=${stressed} />`}
-      <div aria-live="polite">${pointed && html`<${Tip} scene=${scene} step=${pointed.step} />`}</div>
-    </div>
+  const marks = (/** @type {Scene} */ scene) => html`
+    ${overview.totals_before && html`<${Stretch} scene=${scene} kind="totals" to=${overview.totals_before}>Daily totals only<//>`}
+    ${earlier && html`<${Stretch} scene=${scene} kind="earlier" to=${earlier.time}>${BREAKS[earlier.reason]}<//>`}
+    ${trouble && !address.from && html`<${Stretch} scene=${scene} kind="trouble" from=${trouble.from} to=${trouble.to}>${story.subject?.name} ${trouble.fall ? "fell" : "surged"}<//>`}
   `;
-  const title = scene.signed ? "Net sentiment" : "Posts";
-  const legend = scene.lines.map(
-    (line) => html`<span key=${line.name}><${Swatch} line=${line} /><bdi>${line.name}</bdi></span>`,
-  );
+  const title = ["posts", "split"].includes(address.chart) ? "Posts" : "Net sentiment";
   return html`
     <section class="card chart-card">
       <div class="card-head">
         <h2>${title}<span class="note">${range(overview.period.from, overview.period.to)}</span></h2>
         <${Segments} label="Chart" choices=${MODES} chosen=${address.chart} onChoose=${(/** @type {string} */ mode) => go({ chart: mode })} />
       </div>
-      <div
-        class="chart"
-        ref=${chart}
-        tabindex="0"
-        role="application"
-        aria-label="${title} over time. Arrow keys move, Shift extends, and Enter picks the time."
-        ...${keyboard}
-      >
-        ${width > 0 && html`<${Plot} scene=${scene} frame=${{ width, height, margins }} stressed=${stressed} dimmed=${dimmed} />`}
-        ${over}
-      </div>
-      <div class="chart-foot">
-        ${!isNamed && html`<div class="legend">${legend}</div>`}
-        <p class="note chart-hint">${hint(scene, overview, styles)}</p>
-      </div>
+      <${TimeChart}
+        title=${title}
+        sceneAt=${(/** @type {number} */ width) => sceneOf(overview, address.chart, styles, width)}
+        namesWidth=${NAMES_WIDTH_PX}
+        stressed=${stressed}
+        dimmed=${styles.has(hovered) || Boolean(address.brand)}
+        marks=${marks}
+        hint=${(/** @type {Scene} */ scene) => hint(scene, overview, styles)}
+      />
     </section>
   `;
 }
@@ -93,14 +66,4 @@ function hint(scene, { brands }, styles) {
       : "";
   const smoothed = scene.signed ? ", smoothed where posts are few" : "";
   return `${step}${smoothed}. Pick or drag to look at a time.${some}`;
-}
-
-/**
- * The low point of net sentiment, or the peak of posts: for bars, of the negative ones.
- * @type {(scene: Scene, stressed: string | undefined) => number}
- */
-function openingStep({ lines, signed }, stressed) {
-  const { values = [] } = lines.find(({ name }) => name === stressed) ?? lines.at(-1) ?? {};
-  const badness = values.map((value) => (value === null ? -Infinity : signed ? -value : value));
-  return Math.max(0, badness.lastIndexOf(Math.max(...badness)));
 }

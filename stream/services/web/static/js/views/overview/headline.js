@@ -1,6 +1,7 @@
 // The answer in words, and the figures beside it.
 
 import { Change, isComparable, NetSentiment, Unchecked } from "../../components/certainty.js";
+import { Link } from "../../components/controls.js";
 import { Figure } from "../../components/display.js";
 import { count, listed, moment, ordinal, percent, plural, points } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
@@ -8,14 +9,14 @@ import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { html } from "../../preact.js";
 import { FEWEST_TO_RANK, lastSince } from "./story.js";
 
-/** @import { Term } from "../../answers.js" */
+/** @import { Period } from "../../answers.js" */
 /** @import { Measure, Overview } from "../../types/figures.js" */
 /** @import { Story, Trouble } from "./story.js" */
 
 const FEWEST_TO_CALL_STEADY = 50;
 
-/** @param {{overview: Overview, story: Story, terms: Term[]}} props */
-export function Headline({ overview, story, terms }) {
+/** @param {{overview: Overview, story: Story, subjects: string[]}} props the subjects of the negative posts */
+export function Headline({ overview, story, subjects }) {
   const { brand } = useAddress().address;
   const own = useHeartbeat().status?.own_brands ?? [];
   const { subject, ranked, trouble } = story;
@@ -25,7 +26,7 @@ export function Headline({ overview, story, terms }) {
     posts >= FEWEST_TO_CALL_STEADY
       ? `${it} ${withoutFall(overview, story)}`
       : posts >= FEWEST_TO_RANK && "There are too few posts to say since when.";
-  const named = terms.slice(0, 3).map(({ term }) => `“${term}”`);
+  const named = subjects.slice(0, 3).map((name) => `“${name}”`);
   const yours = ranked.find(({ name }) => !brand && name !== subject?.name && own.includes(name));
   const sentences = [
     trouble ? `${it} ${since(trouble)}` : steady,
@@ -33,13 +34,29 @@ export function Headline({ overview, story, terms }) {
       `${subject ? "Its negative" : "Negative"} posts ${trouble?.to ? "then spoke" : "speak"} of ${listed(named)}.`,
     yours && `${yours.name}, yours, ${standing(ranked.indexOf(yours), ranked.length)}.`,
   ];
+  const breakdown =
+    trouble?.fall &&
+    html`<${Link} to=${toChange(overview.period, trouble, subject?.name ?? brand)}>What caused the fall?<//>`;
   return html`
     <div class="headline">
       <p class="answer">${who(overview, story, brand)}</p>
-      <p class="story">${sentences.filter(Boolean).join(" ")}</p>
+      <p class="story">${sentences.filter(Boolean).join(" ")} ${breakdown}</p>
     </div>
   `;
 }
+
+/**
+ * The address that sets the time of the trouble against all that came before it in the period.
+ * @type {(period: Period, trouble: Trouble, brand: string) => object}
+ */
+const toChange = (period, { from, to }, brand) => ({
+  view: "themes",
+  show: "change",
+  brand,
+  from,
+  to: to ?? period.to,
+  against: `${period.from}/${from}`,
+});
 
 /** @type {(overview: Overview, story: Story, brand: string) => unknown} */
 function who(overview, { subject, ranked, worst }, brand) {

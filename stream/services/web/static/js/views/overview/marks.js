@@ -10,7 +10,7 @@ import { spanOf, spell } from "./scene.js";
 const NAME_HEIGHT_PX = 16;
 
 /** @type {(scene: Scene, time: string) => number} From 0 at the left to 100 at the right. */
-function across({ edges }, time) {
+export function across({ edges }, time) {
   const [start = 0, end = 0] = [edges[0], edges.at(-1)];
   return Math.min(100, Math.max(0, (100 * (seconds(time) - start)) / (end - start)));
 }

@@ -40,6 +40,9 @@ const SHAPES = [
 const MOST_OF_MANY = 6;
 const NARROWEST_BAR_PX = 9;
 
+/** @param {number} place */
+export const lineStyle = (place) => ({ colour: `line-${place + 1}`, shape: SHAPES[place] ?? "" });
+
 /**
  * All the brands where they are few, in colours that stay as the filters change. Of many, those
  * that are `wanted` and then the most mentioned.
@@ -53,9 +56,7 @@ export function stylesOf(brands, wanted) {
       : [...new Set([...wanted, ...names])]
           .flatMap((name) => (name && names.includes(name) ? name : []))
           .slice(0, MOST_OF_MANY);
-  return new Map(
-    drawn.toSorted().map((name, n) => [name, { colour: `line-${n + 1}`, shape: SHAPES[n] ?? "" }]),
-  );
+  return new Map(drawn.toSorted().map((name, n) => [name, lineStyle(n)]));
 }
 
 /** @type {(overview: Overview, mode: string, styles: Styles, width: number) => Scene} */
@@ -116,7 +117,7 @@ const sum = (bars, perPost) => bars.reduce((total, bar) => total + bar.posts * p
  * It always holds zero, so that a small wobble does not fill the chart.
  * @type {(values: number[], signed: boolean) => [number, number]}
  */
-function rangeOf(values, signed) {
+export function rangeOf(values, signed) {
   if (!signed) return [0, Math.max(4, 1.08 * Math.max(...values))];
   const outward = (/** @type {number} */ size) => Math.min(100, 10 * Math.ceil((size + 4) / 10));
   return [-outward(-Math.min(-10, ...values)), outward(Math.max(10, ...values))];

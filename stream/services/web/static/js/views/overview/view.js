@@ -10,6 +10,7 @@ import { useOnChange } from "../../hooks/lifecycle.js";
 import { usePerson } from "../../hooks/person.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html, useRef, useState } from "../../preact.js";
+import { headed, useThemes } from "../themes/table.js";
 import { BrandTable } from "./brands.js";
 import { ChartCard } from "./chart.js";
 import { Headline, KeyFigures } from "./headline.js";
@@ -88,6 +89,12 @@ function Summary({ whole, chosen, busy, onList }) {
     ...(trouble && { from: trouble.from, to: trouble.to ?? chosen.period.to }),
   };
   const terms = useTerms(negatives);
+  const themes = useThemes({ ...negatives, examples: "1" });
+  const found = !themes.busy && themes.answer ? headed(themes.answer, negatives) : null;
+  // Where posts are too few for themes, words that stand out are the next best thing.
+  const subjects = found?.length
+    ? found.map(({ name }) => name)
+    : (!themes.busy && !terms.busy && terms.answer?.terms.map(({ term }) => term)) || [];
 
   const table = chosen.brands.length
     ? html`<${BrandTable} overview=${chosen} subject=${subject?.name} styles=${styles} onHover=${setHovered} />`
@@ -95,13 +102,13 @@ function Summary({ whole, chosen, busy, onList }) {
   return html`
     <div class="summary" aria-busy=${busy || undefined}>
       <div class="summary-main">
-        <${Headline} overview=${chosen} story=${story} terms=${(!terms.busy && terms.answer?.terms) || []} />
+        <${Headline} overview=${chosen} story=${story} subjects=${subjects} />
         <${ChartCard} overview=${whole} story=${story} styles=${styles} hovered=${hovered} />
         ${table}
       </div>
       <div class="summary-side">
         <${KeyFigures} overview=${chosen} />
-        <${WhyCard} filters=${negatives} terms=${terms} onList=${onList} />
+        <${WhyCard} filters=${negatives} themes=${themes} terms=${terms} onList=${onList} />
       </div>
     </div>
   `;

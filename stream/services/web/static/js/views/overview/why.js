@@ -8,19 +8,22 @@ import { useAddress } from "../../hooks/address.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html } from "../../preact.js";
 import { Terms } from "./terms.js";
+import { WhyThemes } from "./themes.js";
 
 /** @import { Query } from "../../api.js" */
 /** @import { Post } from "../../answers.js" */
 /** @import { Address } from "../../hooks/address.js" */
+/** @import { useThemes } from "../themes/table.js" */
 /** @import { useTerms } from "./terms.js" */
 
 /**
  * @param {object} props
  * @param {Query} props.filters those of the negative posts
+ * @param {ReturnType<typeof useThemes>} props.themes
  * @param {ReturnType<typeof useTerms>} props.terms
  * @param {(changes: Partial<Address>) => void} props.onList shows posts in the list
  */
-export function WhyCard({ filters, terms, onList }) {
+export function WhyCard({ filters, themes, terms, onList }) {
   const { brand = "", from = "", to = "" } = filters;
   const { address } = useAddress();
   const query = { ...filters, order: "reach", fold: "1", limit: "3" };
@@ -31,8 +34,9 @@ export function WhyCard({ filters, terms, onList }) {
   const page = request.answer;
   const evidence = page?.total
     ? html`
-        <h3>What stands out</h3>
-        <${Terms} request=${terms} most=${5} onChoose=${list} />
+        <${WhyThemes} request=${themes} filters=${filters} />
+        <h3>Words that stand out</h3>
+        <${Terms} request=${terms} most=${4} onChoose=${list} />
         <h3>${page.posts[0]?.reach ? "What carried furthest" : "The latest"}</h3>
         <ol class="carried" aria-busy=${request.busy || undefined}>
           ${page.posts.map((post) => html`<${Carried} key=${post.id} post=${post} />`)}

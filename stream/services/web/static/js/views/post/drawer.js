@@ -5,6 +5,7 @@ import { Labeller } from "../../components/labeller.js";
 import { Empty, ErrorBoundary, Pending } from "../../components/placeholders.js";
 import { Byline, PostText } from "../../components/post.js";
 import { PostActions } from "../../components/post-actions.js";
+import { PostThemes } from "../../components/post-themes.js";
 import { useAddress } from "../../hooks/address.js";
 import { useKeys } from "../../hooks/keys.js";
 import { useLabelling } from "../../hooks/labelling.js";
@@ -56,6 +57,7 @@ function Details({ id }) {
   return html`
     <section class="quoted"><${Byline} post=${post} /><${PostText} post=${post} /></section>
     <${Labels} post=${post} />
+    <${PostThemes} post=${post} />
     <section><${PostActions} post=${post} /></section>
     <${Why} post=${post} explanation=${explanation} />
     <${Workings} post=${post} explanation=${explanation} />
