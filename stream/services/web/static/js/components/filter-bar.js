@@ -32,7 +32,7 @@ export function FilterBar({ period, fault, children }) {
       <div class="filters">
         <${BrandMenu} />
         <${SearchField} problemId=${fault && "search-error"} />
-        ${!address.item && html`<${ThemeMenu} />`}
+        ${!isThemeOpen(address) && html`<${ThemeMenu} />`}
         <${MoreFilters} />
         <${PeriodPicker} picked=${period?.name ?? ""} shown=${address.from ? address : period} />
         <${Share} period=${period} />
@@ -43,6 +43,9 @@ export function FilterBar({ period, fault, children }) {
     </div>
   `;
 }
+
+/** @type {(address: Pick<Address, "view" | "item">) => boolean} It then stands in for the filter. */
+const isThemeOpen = ({ view, item }) => view === "themes" && Boolean(item);
 
 export const BrandMenu = () =>
   html`<${Menu} filter="brand" shortcut="b" names=${useHeartbeat().status?.brands} />`;
@@ -122,7 +125,7 @@ function chipsOf({ brand, q, source, author, lang, theme, status, assignee, ...r
     ["Source", source, { source: "" }],
     ["Author", author, { author: "" }],
     ["Language", lang && language(lang), { lang: "" }],
-    ["Theme", !rest.item && theme, { theme: "" }],
+    ["Theme", !isThemeOpen(rest) && theme, { theme: "" }],
     ["Showing", status && (STATUSES[status] ?? status), { status: "" }],
     ["Assigned to", assignee, { assignee: "" }],
     ["Labels", rest.labels === "model" ? "The model’s only" : "", { labels: "" }],

@@ -25,7 +25,9 @@ const PHRASES = [
 /** @param {{history: History | undefined}} props */
 export function HistoryProgress({ history }) {
   const headline = history ? describe(history.changes) : "";
-  useNoticeOfEnd(Boolean(headline), Boolean(history?.problem));
+  // Each mark on a post starts one of these, which must not move the page or cover an Undo.
+  const isMinor = history?.changes.every(({ kind }) => kind === "themes");
+  useNoticeOfEnd(Boolean(headline) && !isMinor, Boolean(history?.problem));
   if (!history) return null;
   if (history.problem) return html`<${Paused} problem=${history.problem} />`;
   if (headline) {
@@ -33,7 +35,8 @@ export function HistoryProgress({ history }) {
       history.done && history.up_to_date_since
         ? `Up to date back to ${moment(history.up_to_date_since)}. Older figures will still change.`
         : "The newest come first. You can keep working.";
-    return html`<${Bar} history=${history} tone="accent" headline=${headline} note=${note} />`;
+    const tone = isMinor ? "accent afloat" : "accent";
+    return html`<${Bar} history=${history} tone=${tone} headline=${headline} note=${note} />`;
   }
   if (history.state !== "refining" || history.total < FEWEST_REFINED) return null;
   return html`

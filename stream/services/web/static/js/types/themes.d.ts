@@ -57,7 +57,7 @@ export type Theme = DefinedTheme | SuggestedTheme;
 
 export interface ThemeTable {
   period: Period;
-  series: { step: number; from: string[] };
+  series: { step: number; from: string[]; posts: number[] };
   posts: number;
   without_theme: number;
   brands: { name: string; posts: number }[];

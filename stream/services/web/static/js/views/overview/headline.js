@@ -7,6 +7,7 @@ import { count, listed, moment, ordinal, percent, plural, points } from "../../f
 import { useAddress } from "../../hooks/address.js";
 import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { html } from "../../preact.js";
+import { ALL_THEMES } from "../themes/table.js";
 import { FEWEST_TO_RANK, lastSince } from "./story.js";
 
 /** @import { Period } from "../../answers.js" */
@@ -50,7 +51,7 @@ export function Headline({ overview, story, subjects }) {
  * @type {(period: Period, trouble: Trouble, brand: string) => object}
  */
 const toChange = (period, { from, to }, brand) => ({
-  view: "themes",
+  ...ALL_THEMES,
   show: "change",
   brand,
   from,

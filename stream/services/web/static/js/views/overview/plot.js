@@ -91,7 +91,8 @@ function draw(parent, scene, { width, height, margins }, stressed, dimmed) {
         ...axis,
         size: margins.left,
         incrs: scene.signed ? [10, 20, 25, 50, 100] : COUNT_STEPS,
-        values: (_, ticks) => ticks.map((n) => (scene.signed ? signed(n) : roughly(n))),
+        values: (_, ticks) =>
+          ticks.map((n) => (scene.signed ? signed(n) : roughly(n) + (scene.unit ?? ""))),
       },
     ],
     series: [{}, ...lines.map(series)],

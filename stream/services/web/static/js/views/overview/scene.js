@@ -1,6 +1,6 @@
 // What the chart draws in each of its modes, as plain data.
 
-import { count, iso, points, seconds, words } from "../../format.js";
+import { count, iso, NONE, points, seconds, words } from "../../format.js";
 
 /** @import { Bar, BrandFigures, Overview } from "../../types/figures.js" */
 /**
@@ -15,6 +15,7 @@ import { count, iso, points, seconds, words } from "../../format.js";
  * @property {Line[]} lines For bars, from the top of the stack down.
  * @property {boolean} stacked
  * @property {boolean} signed Whether the values are net sentiment, and not counts.
+ * @property {string} [unit] Follows each count.
  * @property {[number, number]} range
  *
  * @typedef {Map<string, {colour: string, shape: string}>} Styles Of the brands that are drawn.
@@ -130,7 +131,7 @@ export const spanOf = ({ edges }, first, last = first) => ({
 });
 
 /** @type {(scene: Scene, value: number | null | undefined) => string} */
-export function spell({ signed }, value) {
+export function spell({ signed, unit = "" }, value) {
   if (signed) return points(value == null ? null : value / 100);
-  return count(Math.round(value ?? 0));
+  return value == null ? NONE : count(Math.round(value)) + unit;
 }

@@ -12,7 +12,7 @@ import { ALL_THEMES, headed, keyOf, toTheme } from "../themes/table.js";
 /** @import { Query } from "../../api.js" */
 /** @import { useThemes } from "../themes/table.js" */
 
-const MOST_THEMES = 5;
+const MOST_THEMES = 8;
 
 /** @param {{request: ReturnType<typeof useThemes>, filters: Query}} props */
 export function WhyThemes({ request, filters }) {

@@ -16,6 +16,8 @@ import { WhyThemes } from "./themes.js";
 /** @import { useThemes } from "../themes/table.js" */
 /** @import { useTerms } from "./terms.js" */
 
+const THEMES_BESIDE_THREE_POSTS = 5;
+
 /**
  * @param {object} props
  * @param {Query} props.filters those of the negative posts
@@ -32,14 +34,14 @@ export function WhyCard({ filters, themes, terms, onList }) {
     onList({ brand, from, to, label: "negative", ...more });
 
   const page = request.answer;
+  const isCrowded = !themes.answer || themes.answer.themes.length > THEMES_BESIDE_THREE_POSTS;
   const evidence = page?.total
     ? html`
         <${WhyThemes} request=${themes} filters=${filters} />
-        <h3>Words that stand out</h3>
-        <${Terms} request=${terms} most=${4} onChoose=${list} />
+        <div class="why-words"><h3>Words</h3><${Terms} request=${terms} most=${3} onChoose=${list} /></div>
         <h3>${page.posts[0]?.reach ? "What carried furthest" : "The latest"}</h3>
         <ol class="carried" aria-busy=${request.busy || undefined}>
-          ${page.posts.map((post) => html`<${Carried} key=${post.id} post=${post} />`)}
+          ${page.posts.slice(0, isCrowded ? 2 : 3).map((post) => html`<${Carried} key=${post.id} post=${post} />`)}
         </ol>
         <button class="more" onClick=${() => list({ order: "reach" })}>
           Read ${page.total_is_exact ? plural(page.total, "negative post") : "the negative posts"}

@@ -2,7 +2,7 @@
 
 import { Link, Segments } from "../../components/controls.js";
 import { Card, Table } from "../../components/display.js";
-import { Empty } from "../../components/placeholders.js";
+import { Empty, Loading } from "../../components/placeholders.js";
 import { count, listed, NONE, percent, plural, points } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
 import { useHeartbeat } from "../../hooks/heartbeat.js";
@@ -88,8 +88,8 @@ export function ranking({ brands }, theme, measure = MEASURES[""]) {
   return { scores, worst: worst.map(({ cell }) => cell.name) };
 }
 
-/** @param {{table: ThemeTable}} props */
-export function ThemesByBrand({ table }) {
+/** @param {{table: ThemeTable, busy: boolean}} props */
+export function ThemesByBrand({ table, busy }) {
   const { address, go } = useAddress();
   const own = useHeartbeat().status?.own_brands ?? [];
   const chosen = address.measure === "share" || address.measure === "net" ? address.measure : "";
@@ -99,6 +99,7 @@ export function ThemesByBrand({ table }) {
     theme,
     ...ranking(table, theme, measure),
   }));
+  if (busy && !table.brands.length) return html`<div class="card"><${Loading} lines=${8} /></div>`;
   if (table.brands.length < 2 || !rows.length) {
     return html`<div class="card"><${Empty} title="Nothing to compare">This needs themes, and posts about two brands or more.<//></div>`;
   }
@@ -146,7 +147,7 @@ export function ThemesByBrand({ table }) {
     table.brands.length > brands.length &&
     ` ${brands.length} of ${table.brands.length} brands are shown, and all are ranked.`;
   return html`
-    <div class="theme-brands">
+    <div class="theme-brands" aria-busy=${busy || undefined}>
       <${Card} title=${html`By brand<span class="note">${measure.meaning}</span>`} note=${tools}>
         <${Table} columns=${columns} rows=${rows} />
         <p class="note card-foot">

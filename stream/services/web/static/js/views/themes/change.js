@@ -147,9 +147,9 @@ const moved = (before, after) => (before === NONE && after === NONE ? "" : `${be
 
 /** @param {{part: Part, period: Period}} props */
 function PartName({ part, period }) {
-  const { from, to } = period;
-  if (part.kind === "theme") {
-    return html`<${Link} to=${{ ...toTheme(part), from, to }}><bdi>${part.name}</bdi><//>`;
-  }
-  return html`<bdi>${part.name}</bdi>${part.kind === "suggested" && html`<span class="note">suggested</span>`}`;
+  if (!isTheme(part)) return part.name;
+  return html`
+    <${Link} to=${{ ...toTheme(part), from: period.from, to: period.to, label: "" }}><bdi>${part.name}</bdi><//>
+    ${part.id && html`<span class="note">suggested</span>`}
+  `;
 }

@@ -13,7 +13,7 @@ import { html, useLayoutEffect, useRef, useState } from "../../preact.js";
 import { QueryField } from "../brands/query.js";
 import { ThemeHead } from "./detail.js";
 import { Preview, usePreview } from "./preview.js";
-import { ALL_THEMES, toTheme } from "./table.js";
+import { ALL_THEMES, removeTheme, toTheme } from "./table.js";
 
 /** @import { Query } from "../../api.js" */
 /** @import { DefinedTheme, Rule, ThemeTable } from "../../types/themes.js" */
@@ -23,9 +23,6 @@ const NEEDS = {
   either: "Posts that fit the words, and also any that match the query",
   both: "Only posts that fit the words and match the query",
 };
-
-/** @param {string} name */
-export const removeTheme = (name) => send("DELETE", `themes/${encodeURIComponent(name)}`);
 
 /**
  * @param {object} props

@@ -1,12 +1,13 @@
 // Keeping a suggested theme, in one click.
 
-import { queryString, send } from "../../api.js";
+import { asApiError, queryString, send } from "../../api.js";
 import { Icon } from "../../components/icons.js";
 import { useAction } from "../../hooks/action.js";
 import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { useOnChange } from "../../hooks/lifecycle.js";
 import { useToast } from "../../hooks/toast.js";
 import { html } from "../../preact.js";
+import { removeTheme } from "./table.js";
 
 /** @import { Query } from "../../api.js" */
 /** @import { Rule, SuggestedTheme } from "../../types/themes.js" */
@@ -28,7 +29,10 @@ export function KeepButton({ theme, filters, look, onKept }) {
     const path = `suggested-themes/${encodeURIComponent(theme.id)}/keep${queryString(filters)}`;
     /** @type {Rule} */
     const { name } = await send("POST", path, { name: unused(theme.name, status?.themes ?? []) });
-    toast(`Kept “${name}”. It is now a filter everywhere, and follows new posts.`);
+    toast(`Kept “${name}”. It is now a filter everywhere.`, async () => {
+      const error = await removeTheme(name).finally(refresh).catch(asApiError);
+      toast(error?.message ?? "Undone.");
+    });
     refresh();
     await onKept(name);
   }

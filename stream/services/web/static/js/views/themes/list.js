@@ -1,7 +1,7 @@
 // The kept and the suggested themes, one row each.
 
 import { Link } from "../../components/controls.js";
-import { Empty } from "../../components/placeholders.js";
+import { Empty, Loading } from "../../components/placeholders.js";
 import { PostText } from "../../components/post.js";
 import { percent, plural } from "../../format.js";
 import { useKeys } from "../../hooks/keys.js";
@@ -77,17 +77,16 @@ export function ThemeList({ table, request, filters, editable, wanted }) {
   return html`
     <div class="stack" ref=${element}>
       ${group(false, "Your themes", "")}
-      ${group(true, "Suggested", "from these posts") || html`<${NoSuggestions} />`}
+      ${group(true, "Suggested", "from these posts") || html`<div class="card"><${request.busy ? Loading : NoSuggestions} /></div>`}
     </div>
   `;
 }
 
 const NoSuggestions = () => html`
-  <div class="card">
-    <${Empty} title="Nothing to suggest here">
-      Suggestions need at least 20 different posts. Try a longer period, or fewer filters.
-    <//>
-  </div>
+  <${Empty} title="Nothing to suggest here">
+    Suggestions need at least 20 different posts that your themes do not cover. Try a longer
+    period, or fewer filters.
+  <//>
 `;
 
 /** @param {{theme: Theme, largest: number, children: Children}} props */

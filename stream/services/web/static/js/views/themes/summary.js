@@ -38,7 +38,8 @@ export function ThemeSummary(props) {
     `,
   );
   let pane = html`<${ThemeList} ...${props} />`;
-  if (show === "brands") pane = html`<${ThemesByBrand} table=${table} />`;
+  if (show === "brands")
+    pane = html`<${ThemesByBrand} table=${table} busy=${props.request.busy} />`;
   if (show === "change") pane = html`<${ThemeChanges} filters=${filters} />`;
   return html`
     <div class="stack themes">
@@ -83,8 +84,10 @@ function Talk({ table, filters }) {
     sorest &&
       !label &&
       `Feeling is worst on ${quoted([sorest])}, at ${points(sorest.net_sentiment)}.`,
+    table.applying && "Earlier posts are still being sorted, so your themes’ counts will change.",
     hasKept
-      ? `Your themes take in ${percent(1 - table.without_theme / table.posts)} of these ${plural(table.posts, "post")}.`
+      ? !table.applying &&
+        `Your themes take in ${percent(1 - table.without_theme / table.posts)} of these ${plural(table.posts, "post")}.`
       : `Grouped by meaning from ${plural(table.posts, "post")}. A theme that is kept becomes a filter, and follows new posts.`,
   ];
   return html`

@@ -1,5 +1,6 @@
-// Loading the themes of some posts, and the addresses that lead to one of them.
+// Loading, ranking and removing themes, and the addresses that lead to them.
 
+import { send } from "../../api.js";
 import { listed } from "../../format.js";
 import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { useOnChange } from "../../hooks/lifecycle.js";
@@ -35,6 +36,9 @@ export const headed = ({ themes }, { theme }) =>
 
 /** @type {(themes: Theme[]) => string} */
 export const quoted = (themes) => listed(themes.map(({ name }) => `“${name}”`));
+
+/** @param {string} name */
+export const removeTheme = (name) => send("DELETE", `themes/${encodeURIComponent(name)}`);
 
 /**
  * @param {Query} query

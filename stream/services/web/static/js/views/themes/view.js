@@ -10,9 +10,9 @@ import { useOnChange } from "../../hooks/lifecycle.js";
 import { usePerson } from "../../hooks/person.js";
 import { html, useLayoutEffect, useRef } from "../../preact.js";
 import { ThemeDetail } from "./detail.js";
-import { removeTheme, ThemeEditor } from "./editor.js";
+import { ThemeEditor } from "./editor.js";
 import { ThemeSummary, takesEveryLabel } from "./summary.js";
-import { ALL_THEMES, keyOf, useThemes } from "./table.js";
+import { ALL_THEMES, keyOf, removeTheme, useThemes } from "./table.js";
 import { ThemeTeacher } from "./teach.js";
 
 /** @import { ThemeTable } from "../../types/themes.js" */
@@ -33,7 +33,11 @@ export function ThemesView({ list }) {
     brands: isOpen || show === "brands" ? "1" : "",
     suggested: item || show === "edit" || show === "change" ? "0" : "",
   });
-  const table = request.answer;
+  const fault = request.error?.fault;
+  // A slip in the search must not throw away a form that is half filled in.
+  const lastTable = useRef(request.answer);
+  if (!fault) lastTable.current = request.answer;
+  const table = lastTable.current;
   const editable = usePerson().may("editor") && !table?.refusal;
   const theme = table?.themes.find((it) =>
     it.suggested ? it.id === suggestion : it.name === item,
@@ -57,7 +61,6 @@ export function ThemesView({ list }) {
     if (theme) return html`<${ThemeDetail} key=${keyOf(theme)} ...${shared} list=${list} />`;
     return html`<${ThemeSummary} ...${shared} request=${request} wanted=${wanted} />`;
   }
-  const fault = request.error?.fault;
   return html`
     <${FilterBar} period=${table?.period} fault=${fault} />
     <div class="stack" ref=${page} hidden=${Boolean(fault)}>
