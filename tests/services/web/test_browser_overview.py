@@ -184,7 +184,13 @@ def test_a_surge_among_many_brands_and_an_earlier_model_are_marked(site, tab, st
             "volumes": [10] * (len(times) - 4) + [80, 70, 10, 10],
             "comparable_since": {"time": times[6], "reason": "model", "lasting": False},
         }
-        route.fulfill(json=answer | {"brands": brands, "totals_before": times[3]})
+        story = answer["story"] | {
+            "ranked": [each["name"] for each in reversed(brands)],
+            "worst": ["B199"],
+            "subject": "B199",
+            "trouble": {"from": times[-4], "to": times[-2], "fall": None, "surge": 8},
+        }
+        route.fulfill(json=answer | {"brands": brands, "story": story, "totals_before": times[3]})
 
     tab.route("**/api/overview?*", crowd)
     tab.goto(tale(site, start))

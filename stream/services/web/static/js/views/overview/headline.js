@@ -8,11 +8,11 @@ import { useAddress } from "../../hooks/address.js";
 import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { html } from "../../preact.js";
 import { ALL_THEMES } from "../themes/table.js";
-import { FEWEST_TO_RANK, lastSince } from "./story.js";
+import { FEWEST_TO_RANK } from "./story.js";
 
 /** @import { Period } from "../../answers.js" */
-/** @import { Measure, Overview } from "../../types/figures.js" */
-/** @import { Story, Trouble } from "./story.js" */
+/** @import { Measure, Overview, Trouble } from "../../types/figures.js" */
+/** @import { Story } from "./story.js" */
 
 const FEWEST_TO_CALL_STEADY = 50;
 
@@ -88,24 +88,22 @@ function standing(fromWorst, brands) {
 }
 
 /** @param {Trouble} trouble */
-function since({ from, to, fall, recovery, surge = 0 }) {
+function since({ from, to, fall, recovery, surge }) {
   if (!fall) {
-    return `drew ${Math.round(surge)} times its usual peak of posts starting ${moment(from)}.`;
+    return `drew ${Math.round(surge ?? 0)} times its usual peak of posts starting ${moment(from)}.`;
   }
   const after = to ? `and is back at ${points(recovery)}` : "and has not recovered";
   return `fell from ${points(fall.before)} to ${points(fall.after)} starting ${moment(from)}, ${after}.`;
 }
 
 /** @type {(overview: Overview, story: Story) => string} */
-function withoutFall(overview, { subject, ranked }) {
+function withoutFall(overview, { subject, last_since }) {
   const rise = (subject ?? overview).shifts.at(-1);
   if (rise) {
     return `rose from ${points(rise.before)} to ${points(rise.after)} starting ${moment(rise.at)}.`;
   }
-  const last = subject && subject === ranked[0] && lastSince(subject, ranked);
-  const time = typeof last === "number" && overview.series.from[last];
-  return time
-    ? `has mostly been last since ${moment(time)}, with no sudden fall.`
+  return last_since
+    ? `has mostly been last since ${moment(last_since)}, with no sudden fall.`
     : "has had no sudden rise or fall.";
 }
 

@@ -79,7 +79,7 @@ function Summary({ whole, chosen, busy, onList }) {
   const { address } = useAddress();
   const own = useHeartbeat().status?.own_brands ?? [];
   const [hovered, setHovered] = useState("");
-  const story = storyOf(chosen, address.brand);
+  const story = storyOf(chosen);
   const { subject, ranked, trouble } = story;
   const styles = stylesOf(whole.brands, [subject?.name, ...own, ...ranked.map(({ name }) => name)]);
   const negatives = {
