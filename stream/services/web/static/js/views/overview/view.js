@@ -10,6 +10,7 @@ import { useOnChange } from "../../hooks/lifecycle.js";
 import { usePerson } from "../../hooks/person.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html, useRef, useState } from "../../preact.js";
+import { MissedTags } from "../brands/missed.js";
 import { headed, useThemes } from "../themes/table.js";
 import { BrandTable } from "./brands.js";
 import { ChartCard } from "./chart.js";
@@ -60,6 +61,7 @@ export function OverviewView({ list }) {
   return html`
     <${FilterBar} period=${overview?.period} fault=${fault} />
     <div class="stack" hidden=${Boolean(fault)}>
+      <${MissedTags} />
       ${top}
       <div class="below" ref=${below} tabindex="-1" hidden=${!failed && overview && !hasPosts}>
         <${PostsSection} list=${list} />
