@@ -83,7 +83,8 @@ class Access:
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     """Harden every response. Posts may be deleted, so no answer of the API is cached."""
-    response.headers.update(_HEADERS)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)  # A report has a policy of its own.
     response.headers["Cache-Control"] = "no-store" if "/api/" in request.path else "no-cache"
 
 

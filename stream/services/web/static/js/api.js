@@ -54,14 +54,15 @@ export const send = (method, path, body) => request(method, path, { body });
 
 /**
  * Save a route's answer as a file. A plain link could not show why one was refused.
- * @param {string} route which is also the file's name
+ * @param {string} route which is also the file's name, unless the answer gives one
  * @param {Query} query
  */
 export async function download(route, query) {
   const response = await fetch(`api/${route}${queryString(query)}`).catch(noAnswer);
   if (!response.ok) throw await refusal(response);
   const href = URL.createObjectURL(await response.blob().catch(noAnswer));
-  Object.assign(document.createElement("a"), { href, download: route }).click();
+  const [, name = route] = response.headers.get("Content-Disposition")?.match(/"(.+)"/) ?? [];
+  Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), TIMEOUT_MS);
 }
 

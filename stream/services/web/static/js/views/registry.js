@@ -9,6 +9,7 @@ import { InboxView } from "./inbox/view.js";
 import { ModelView } from "./model/view.js";
 import { OverviewView, overviewTitle } from "./overview/view.js";
 import { PeopleView } from "./people/view.js";
+import { ReportsView } from "./reports/view.js";
 import { ReviewView } from "./review/view.js";
 import { SourcesView } from "./sources/view.js";
 import { ThemesView } from "./themes/view.js";
@@ -73,6 +74,7 @@ const VIEWS = [
   },
   { name: "brands", label: "Brands", Component: BrandsView },
   { name: "sources", label: "Sources", role: "editor", Component: SourcesView },
+  { name: "reports", label: "Reports", role: "admin", Component: ReportsView },
   { name: "people", label: "People", role: "admin", Component: PeopleView },
   { name: "model", label: "Model", key: "m", Component: ModelView },
   { name: "welcome", label: "Welcome", unlisted: true, Component: WelcomeView },
