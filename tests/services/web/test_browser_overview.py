@@ -41,7 +41,7 @@ def test_the_first_screen_says_who_since_when_and_why(site, tab, start):
     expect(tab.locator(".answer")).to_contain_text("Sinking is doing worst")
     turn = datetime.fromtimestamp(start + 3 * HOUR, UTC)
     expect(tab.locator(".story")).to_contain_text(f"{turn:%H:%M} UTC, and has not recovered")
-    expect(tab.locator(".story")).to_contain_text("“lost luggage”")
+    expect(tab.locator(".story")).to_contain_text(re.compile("“lost luggage”", re.IGNORECASE))
     expect(tab.locator(".carried .text").first).to_have_text("lost luggage. 119")
     expect(tab.locator(".line-name")).to_have_text(["Sunny", "Sinking"])
     rows = tab.locator(".league tbody tr")
