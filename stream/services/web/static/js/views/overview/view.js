@@ -11,6 +11,7 @@ import { usePerson } from "../../hooks/person.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html, useRef, useState } from "../../preact.js";
 import { MissedTags } from "../brands/missed.js";
+import { ReportButton } from "../reports/button.js";
 import { headed, useThemes } from "../themes/table.js";
 import { BrandTable } from "./brands.js";
 import { ChartCard } from "./chart.js";
@@ -59,7 +60,9 @@ export function OverviewView({ list }) {
       : html`<div class="card"><${NoPosts} overview=${overview} /></div>`;
   }
   return html`
-    <${FilterBar} period=${overview?.period} fault=${fault} />
+    <${FilterBar} period=${overview?.period} fault=${fault}>
+      <${ReportButton} period=${overview?.period} />
+    <//>
     <div class="stack" hidden=${Boolean(fault)}>
       <${MissedTags} />
       ${top}
