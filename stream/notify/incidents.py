@@ -56,7 +56,8 @@ def incident_message(
         title, paragraphs = wording.all_clear(incident), [outcome, f"At first: {accounts[0]}"]
     else:
         title = wording.headline(incident)
-        paragraphs = [*accounts, outcome and f"It is already over. {outcome}"]
+        lead = "" if incident.is_withdrawn else "It is already over. "
+        paragraphs = [*accounts, outcome and lead + outcome]
         if incident.is_late:
             title = f"Earlier: {title}"
             paragraphs.append("This is late news: the posts were held up. The times are their own.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from email.utils import getaddresses
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -195,11 +196,23 @@ def _read(address: str) -> tuple[Service, NotifyBase]:
         raise InputError(_UNKNOWN.format(", ".join(f"{name}://" for name in _SERVICES)))
     _check_options(service, parts["qsd"])
     plugin = service.plugin(**parts | {"asset": _ASSET})
-    if service is _MAIL and (plugin.invalid_targets or not plugin.smtp_host):
-        raise InputError("That mail address lacks a server or a proper recipient. Check it.")
+    if service is _MAIL:
+        _mend_mail(plugin, parts["qsd"])
     if service.kind == "webhook" and plugin.method not in ("POST", "PUT", "PATCH"):
         raise InputError("A webhook's method must be POST, PUT or PATCH.")
     return service, plugin
+
+
+def _mend_mail(plugin: Any, options: dict[str, str]) -> None:
+    """Apprise reads o'neil@example.com as neil@example.com, who is somebody else."""
+    if plugin.invalid_targets or not plugin.smtp_host:
+        raise InputError("That mail address lacks a server or a proper recipient. Check it.")
+    given = getaddresses([options.get("to", ""), options.get("from", "")])
+    whole = {mailbox.rpartition("'")[2]: mailbox for _, mailbox in given if "'" in mailbox}
+    if "'" in options.get("to", ""):
+        plugin.targets = [(False, whole.get(mailbox, mailbox)) for _, mailbox in plugin.targets]
+    if "'" in options.get("from", ""):
+        plugin.from_addr = _ASSET.app_id, whole.get(plugin.from_addr[1], plugin.from_addr[1])
 
 
 def _check_options(service: Service, options: dict[str, str]) -> None:

@@ -18,7 +18,7 @@ def headline(incident: Incident) -> str:
             return f"A surge of posts{about}"
         case "theme":
             which = "A new theme" if finding.is_new else "A surging theme"
-            return f"{which} in posts{about}: {finding.theme}"
+            return f"{which} in posts{about}: “{finding.theme}”"
         case "query":
             verb = "matches" if finding.posts == 1 else "match"
             return f"{counted(finding.posts, 'post')}{about} {verb} “{incident.rule}”"
@@ -55,7 +55,8 @@ def account(finding: Finding, query: str | None = None) -> str:
             return f"{posts} came in {time}{_against(finding)}."
         case "theme":
             against = ", where there were next to none" if finding.is_new else _against(finding)
-            return f"{posts} on “{finding.theme}” came in {time}{against}."
+            link = "with the word" if finding.is_word else "on"
+            return f"{posts} {link} “{finding.theme}” came in {time}{against}."
         case "query":
             return f"{posts} matched {f'“{query}”' if query else 'the search'}{_against(finding)}."
         case "reach":
@@ -72,6 +73,8 @@ def outcome(incident: Incident) -> str | None:
     """How it went in the end, once it has."""
     if incident.end is None or incident.is_batch:
         return None
+    if incident.is_withdrawn:
+        return "Its alert, brand or source was then changed, so it was no longer watched."
     lasted = f"It lasted {length(incident.end - incident.start)}"
     if not incident.posts:
         return f"{lasted}."

@@ -87,13 +87,16 @@ def test_mail_signs_in_over_tls_and_carries_a_file(tls):
             return read_addresses([mail], [], LOCAL)[0]
 
         sending.send(report, address(), LOCAL)
-        (borrowed,) = read_addresses(["bo@acme.example"], [address()], LOCAL)
+        (borrowed,) = read_addresses(["o'neil@acme.example"], [address()], LOCAL)
         sending.send(HELLO, borrowed, LOCAL)
         assert "did not accept the user name" in failure(address(password="s3cret"))
         assert "will not send from that sender" in failure(address(user="", password=""))
         assert "refused the recipient" in failure(address("nobody@acme.example"))
 
-    assert [each.to for each in server.received] == [["ann+x@acme.example"], ["bo@acme.example"]]
+    assert [each.to for each in server.received] == [
+        ["ann+x@acme.example"],
+        ["o'neil@acme.example"],
+    ]
     mail = server.received[0].mail
     assert mail["From"] == "Polarity <desk@acme.example>"
     assert mail.get_body(["html"]).get_content() == "<p>Mine</p>"

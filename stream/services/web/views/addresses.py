@@ -15,6 +15,7 @@ from stream.notify.sending import send
 from stream.services.web.calls import Call, Route
 from stream.services.web.service import WebService
 from stream.watch.alerts import MOST_ADDRESSES
+from stream.watch.time_zone import team_zone
 
 
 class Addresses(msgspec.Struct):
@@ -36,7 +37,7 @@ def send_test(service: WebService, call: Call) -> dict[str, Any]:
     if not entered:
         raise InputError(f"Give an address to send the test to: {example}.")
     notify = read_addresses(entered, saved_addresses(service.watch), settings)
-    page, zone = settings.web.public_url or call.origin, UTC
+    page, zone = settings.web.public_url or call.origin, team_zone(service.watch) or UTC
     message = trial_message(call.person.name, page, zone, int(time.time()))
 
     def attempt(address: str) -> dict[str, Any]:

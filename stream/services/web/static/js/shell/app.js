@@ -9,6 +9,7 @@ import { useHeartbeat } from "../hooks/heartbeat.js";
 import { KeyScope } from "../hooks/keys.js";
 import { useSession } from "../hooks/session.js";
 import { html, useLayoutEffect, useRef, useState } from "../preact.js";
+import { IncidentNotice } from "../views/alerts/elsewhere.js";
 import { PostDrawer } from "../views/post/drawer.js";
 import { useViews } from "../views/registry.js";
 import { useWelcome } from "../views/welcome/arrival.js";
@@ -67,6 +68,7 @@ function Main({ list }) {
   return html`
     <main>
       <${Banner} />
+      ${status && html`<${IncidentNotice} />`}
       <${Losses} losses=${status?.losses ?? []} />
       <${HistoryProgress} history=${status?.history} />
       <div class=${view.ownHeading && status ? "unseen" : "heading"}>

@@ -60,6 +60,7 @@ export interface Incident {
   fired: string;
   end: string | null;
   late: boolean;
+  withdrawn: boolean;
   themes: { name: string; posts: number }[];
   /** The part of the page's address that shows its posts. */
   filter: Record<string, string>;

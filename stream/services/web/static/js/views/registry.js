@@ -3,6 +3,8 @@
 import { ThemeMenu } from "../components/filter-bar.js";
 import { useAddress } from "../hooks/address.js";
 import { usePerson } from "../hooks/person.js";
+import { AlertsCount } from "./alerts/elsewhere.js";
+import { AlertsView } from "./alerts/view.js";
 import { BrandsView } from "./brands/view.js";
 import { InboxCount } from "./inbox/count.js";
 import { InboxView } from "./inbox/view.js";
@@ -71,6 +73,14 @@ const VIEWS = [
     role: "editor",
     Component: ReviewView,
     filtered: true,
+  },
+  {
+    name: "alerts",
+    label: "Alerts",
+    icon: "bell",
+    key: "l",
+    Component: AlertsView,
+    Count: AlertsCount,
   },
   { name: "brands", label: "Brands", Component: BrandsView },
   { name: "sources", label: "Sources", role: "editor", Component: SourcesView },
