@@ -61,10 +61,10 @@ def slack_blocks(message: Message) -> Json:
         return {"type": "text", "text": text} | ({"style": style} if style else {})
 
     header = f"{_SLACK_MARKS[message.tone]} {message.title}"[: _LONGEST_SLACK_HEADER - 1]
-    blocks = [{"type": "header", "text": plain(header)}]
+    blocks: list[Json] = [{"type": "header", "text": plain(header)}]
     blocks += [rich("rich_text_section", run(each)) for each in message.paragraphs]
     if message.facts:
-        facts = []
+        facts: list[Json] = []
         for label, value in message.facts:
             facts += [run(f"{label}: ", bold=True), run(value), run("\n")]
         blocks.append(rich("rich_text_section", *facts[:-1]))
@@ -74,8 +74,8 @@ def slack_blocks(message: Message) -> Json:
         blocks.append(rich("rich_text_quote", run(f"{text}\n"), run(byline, italic=True)))
     if message.link:
         # A button would need an app that answers Slack's call when it is pressed.
-        link = {"type": "link", "text": message.link.label, "url": message.link.url}
-        blocks.append(rich("rich_text_section", link | {"style": {"bold": True}}))
+        link = run(message.link.label, bold=True) | {"type": "link", "url": message.link.url}
+        blocks.append(rich("rich_text_section", link))
     if message.footer:
         blocks.append({"type": "context", "elements": [plain(message.footer)]})
     return {

@@ -91,7 +91,8 @@ def length(seconds: float) -> str:
     >>> length(20), length(4830), length(2 * 86400 + 90)
     ('1 minute', '1 hour 20 minutes', '2 days')
     """
-    left, parts = max(round(seconds / 60), 1) * 60, []
+    left = max(round(seconds / 60), 1) * 60
+    parts: list[str] = []
     for unit, size in _UNITS:
         count, left = divmod(left, size)
         if count or parts:

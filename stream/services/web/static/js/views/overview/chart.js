@@ -4,6 +4,7 @@ import { Segments } from "../../components/controls.js";
 import { duration, range, seconds } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
 import { html } from "../../preact.js";
+import { IncidentMarks } from "../alerts/elsewhere.js";
 import { Stretch } from "./marks.js";
 import { MODES, sceneOf, spanOf } from "./scene.js";
 import { TimeChart } from "./time-chart.js";
@@ -35,6 +36,7 @@ export function ChartCard({ overview, story, styles, hovered }) {
     ${overview.totals_before && html`<${Stretch} scene=${scene} kind="totals" to=${overview.totals_before}>Daily totals only<//>`}
     ${earlier && html`<${Stretch} scene=${scene} kind="earlier" to=${earlier.time}>${BREAKS[earlier.reason]}<//>`}
     ${trouble && !address.from && html`<${Stretch} scene=${scene} kind="trouble" from=${trouble.from} to=${trouble.to}>${story.subject?.name} ${trouble.fall ? "fell" : "surged"}<//>`}
+    <${IncidentMarks} scene=${scene} period=${overview.period} brand=${address.brand} />
   `;
   const title = ["posts", "split"].includes(address.chart) ? "Posts" : "Net sentiment";
   return html`
