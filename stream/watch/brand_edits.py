@@ -27,25 +27,27 @@ class BrandConflictError(InputError):
 
 
 class BrandEditor:
-    """Changes made by one person. Each returns once the follower has it in force."""
+    """Changes made by one person. Each returns once the follower has it in force.
 
-    def __init__(self, follower: BrandFollower, by: str) -> None:
-        self._follower, self._by = follower, by
+    `before_renaming` is given the old name and the new. If it raises, the brand stays as it was.
+    """
+
+    def __init__(
+        self,
+        follower: BrandFollower,
+        by: str,
+        before_renaming: Callable[[str, str], None] = lambda old, new: None,
+    ) -> None:
+        self._follower, self._by, self._before_renaming = follower, by, before_renaming
 
     def save(
-        self,
-        name: str,
-        rule: BrandRule,
-        old_name: str | None = None,
-        expect: str | None = None,
-        before_renaming: Callable[[str, str], None] = lambda old, new: None,
+        self, name: str, rule: BrandRule, old_name: str | None = None, expect: str | None = None
     ) -> WatchedBrand:
         """Add a brand, or replace the one named `old_name`, which is `name` if not given.
 
         Args:
             expect: the digest of the rule that the person saw, or `NEW`, so that nobody
                 overwrites another's change unawares.
-            before_renaming: is given both names. If it raises, the brand stays as it was.
         """
         brand = checked_brand(name, rule)
         name, source = brand.name, plain_name(old_name or name)
@@ -60,7 +62,7 @@ class BrandEditor:
             _check_expected(old, expect)
             formerly = old.formerly if old else None
             if old and old.rule.name != name:
-                before_renaming(formerly := old.rule.name, name)
+                self._before_renaming(formerly := old.rule.name, name)
             value = encode_entry(msgspec.to_builtins(tidy), self._by, formerly)
             changes = _erasing(rows, "brand", source, name) | {f"brand/{name}": value}
             if mark := next(filter(None, map(rows.get, _erasing(rows, "own", source))), None):
@@ -80,6 +82,8 @@ class BrandEditor:
             brand = self._find(rows, name)
             if brand.origin == "settings":
                 raise BrandConflictError(_in_the_file(brand, "removed"))
+            if brand.replaces and brand.replaces.name != brand.rule.name:
+                self._before_renaming(brand.rule.name, brand.replaces.name)
             marks = {} if brand.replaces else _erasing(rows, "own", name)
             return _erasing(rows, "brand", name) | marks
 

@@ -4,7 +4,7 @@ Each post leaves a receipt of what it added, under a hash of its id and text. If
 when an old file is imported anew, that is taken back, and it counts as a stored post once more.
 
 A removed brand's number is never used again, but stays in the totals. `names` then has it as a
-former brand, spelt as its heir: the brand for which those totals count, while there is one.
+former brand, spelt as the `name_key` of its heir: the brand for which those totals count, if any.
 """
 
 import sqlite3
@@ -18,6 +18,7 @@ from stream.messages import Post
 from stream.store.posts import DAY, SIDES, Period, StoredPost, text_digest
 from stream.store.sqlite import schema, traits
 from stream.store.sqlite.traits import VERDICT, WHOSE_LABELS
+from stream.watch.brand_checks import name_key
 
 TOTAL = np.dtype([("brand", "<u4"), ("sums", "<f8", (len(WHOSE_LABELS), len(SIDES), 3))])
 """The last axis holds the posts, their net sentiments and the squares of those."""
@@ -81,7 +82,7 @@ def within(sql: sqlite3.Connection, period: Period) -> Iterator[tuple[int, np.nd
     """
     [(highest,)] = sql.execute("SELECT coalesce(max(number), 0) FROM names")
     counts_for = np.arange(highest + 1)
-    brands = {name: number for number, name in traits.names_of(sql, "brand").items()}
+    brands = {name_key(name): number for number, name in traits.names_of(sql, "brand").items()}
     for number, heir in traits.names_of(sql, _FORMER).items():
         counts_for[number] = brands.get(heir, number)
     days = "SELECT day, sums FROM totals WHERE day BETWEEN ? AND ?"
@@ -94,6 +95,7 @@ def within(sql: sqlite3.Connection, period: Period) -> Iterator[tuple[int, np.nd
 
 def bequeath(sql: sqlite3.Connection, number: int, name: str, heir: str) -> None:
     """End a brand's number, and leave its totals and those that it inherited to `heir`."""
+    name, heir = name_key(name), name_key(heir)
     sql.execute(
         "UPDATE names SET spelling = ? WHERE kind = ? AND spelling = ?", (heir, _FORMER, name)
     )
@@ -107,7 +109,7 @@ def bequeath(sql: sqlite3.Connection, number: int, name: str, heir: str) -> None
 
 def inherit(sql: sqlite3.Connection, name: str) -> None:
     """Let the totals that were left to this brand count, even if no stored post has it."""
-    if name in traits.names_of(sql, _FORMER).values():
+    if name_key(name) in traits.names_of(sql, _FORMER).values():
         traits.Numbers(sql)["brand", name]
         schema.next_revision(sql)
 

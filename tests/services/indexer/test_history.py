@@ -314,6 +314,7 @@ def test_daily_totals_return_with_their_brand_and_follow_its_new_names(desk, tmp
     counted("Acme")
     expire_one(0)
     assert counted() == {}
+    assert counted("ACME") == {"ACME": 1}
     assert counted("Acme") == {"Acme": 1}
     expire_one(1)
     assert counted("Apex", Apex="Acme") == {"Apex": 2}

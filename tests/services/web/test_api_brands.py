@@ -108,8 +108,14 @@ def test_a_brand_of_the_settings_file_is_overridden_and_restored(site, call):
 
     saved = call("PUT", "Quiet", {"query": "quiet OR hushhush"}).json
     assert (saved["origin"], saved["replaces"]["match"]) == ("page", ["Quiet"])
-    call("DELETE", "Quiet")
+    publish(site, scored("hush", "Quiet", ago=86400, brands={"Quiet": "neutral"}))
+    site.label(id="hush", label="negative", brand="Quiet")
+    call("PUT", "QUIET", {"query": "quiet"}, query="?from=Quiet")
+    call("DELETE", "QUIET")
     assert brands(site)["Quiet"] == filed
+    named = [each["brands"][0]["name"] for each in labels_of(site, "hush")]
+    assert named == ["Quiet", "QUIET", "Quiet"]
+    site.send("DELETE", "/api/labels?id=hush")
 
 
 def test_a_bad_record_is_shown_until_it_is_discarded(site, call):

@@ -36,11 +36,7 @@ def save(service: WebService, call: Call) -> dict[str, Any]:
     rule = call.read(BrandRule, '{"query": "..."}, or {"match": [...], "exclude"?: [...]}')
     with _editing(service, call) as editor:
         saved = editor.save(
-            call.names["name"],
-            rule,
-            call.parameters.get("from"),
-            call.parameters.get("expect"),
-            partial(service.corrections.rename_brand, service.store),
+            call.names["name"], rule, call.parameters.get("from"), call.parameters.get("expect")
         )
     return _present(service, saved)
 
@@ -62,8 +58,9 @@ def mark_rival(service: WebService, call: Call) -> None:
 
 @contextmanager
 def _editing(service: WebService, call: Call) -> Iterator[BrandEditor]:
+    move_labels = partial(service.corrections.rename_brand, service.store)
     try:
-        yield BrandEditor(service.brands, call.person.name)
+        yield BrandEditor(service.brands, call.person.name, move_labels)
     except NoSuchBrandError as error:
         raise web.HTTPNotFound(text=str(error)) from None
     except BrandConflictError as error:
