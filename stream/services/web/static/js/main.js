@@ -1,10 +1,10 @@
 // Starts the page.
 
 import { AddressProvider } from "./hooks/address.js";
+import { AppearanceProvider } from "./hooks/appearance.js";
 import { HeartbeatProvider } from "./hooks/heartbeat.js";
 import { LabelProvider } from "./hooks/labelling.js";
 import { SessionProvider } from "./hooks/session.js";
-import { ThemeProvider } from "./hooks/theme.js";
 import { ToastProvider } from "./hooks/toast.js";
 import { VisitProvider } from "./hooks/visit.js";
 import { html, render } from "./preact.js";
@@ -12,7 +12,7 @@ import { App } from "./shell/app.js";
 
 // Outermost first: each may use the hooks of those before it.
 const PROVIDERS = [
-  ThemeProvider,
+  AppearanceProvider,
   ToastProvider,
   AddressProvider,
   SessionProvider,

@@ -1,10 +1,10 @@
-// The bar at the top: the views, whether the page is live, the theme and the help.
+// The bar at the top: the views, whether the page is live, light or dark, and the help.
 
 import { count } from "../format.js";
 import { useAddress } from "../hooks/address.js";
+import { useAppearance } from "../hooks/appearance.js";
 import { useHeartbeat } from "../hooks/heartbeat.js";
 import { KeyScope, useKeys } from "../hooks/keys.js";
-import { useTheme } from "../hooks/theme.js";
 import { html } from "../preact.js";
 import { Tabs } from "./navigation.js";
 import { AccountMenu } from "./sign-in.js";
@@ -16,7 +16,7 @@ const NOTABLE_LAG = 5000;
 /** @param {{onHelp: () => void}} props */
 export function Header({ onHelp }) {
   const { address } = useAddress();
-  const { toggle } = useTheme();
+  const { toggle } = useAppearance();
   const { tone, text } = pulse(useHeartbeat());
   useKeys({ t: toggle, "?": onHelp });
 

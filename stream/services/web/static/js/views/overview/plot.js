@@ -1,7 +1,7 @@
 // A scene's axes, lines and bars, drawn by uPlot. All that can be pointed at lies over it.
 
 import { roughly, signed } from "../../format.js";
-import { colour, useTheme } from "../../hooks/theme.js";
+import { colour, useAppearance } from "../../hooks/appearance.js";
 import { html, useLayoutEffect, useRef, useState } from "../../preact.js";
 
 /** @import { Series } from "uplot" */
@@ -21,7 +21,7 @@ const MARKERS_ON_A_LINE = 5;
 /** @param {{scene: Scene, frame: Frame, stressed?: string, dimmed: boolean}} props */
 export function Plot({ scene, frame, stressed, dimmed }) {
   const parent = useRef(/** @type {HTMLElement | null} */ (null));
-  const { dark } = useTheme();
+  const { dark } = useAppearance();
   const [hasFont, setHasFont] = useState(() => document.fonts.check(FONT));
   useLayoutEffect(() => void document.fonts.load(FONT).then(() => setHasFont(true)), []);
 

@@ -8,10 +8,10 @@ import { useProvided } from "./lifecycle.js";
 
 const Context = createContext(/** @type {{dark: boolean, toggle: () => void} | null} */ (null));
 
-export const useTheme = () => useProvided(Context);
+export const useAppearance = () => useProvided(Context);
 
 /** @param {{children: Children}} props */
-export function ThemeProvider({ children }) {
+export function AppearanceProvider({ children }) {
   const [system] = useState(() => matchMedia("(prefers-color-scheme: dark)"));
   const [systemDark, setSystemDark] = useState(system.matches);
   const [chosen, setChosen] = useState(() => apply(inBrowser.get("theme") ?? ""));
