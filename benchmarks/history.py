@@ -1,4 +1,4 @@
-"""How long a running page takes to apply a new model and a new rule to a million stored tweets.
+"""How long a running page takes to apply a new model, rule and theme to a million stored tweets.
 
 Encoding a million would take hours, so the posts repeat a few thousand real tweets, which are
 encoded once. Each post has its own stored copy of its vectors, and is read, matched, scored and
@@ -41,6 +41,7 @@ POSTS, TEXTS = 1_000_000, 5000
 _BRANDS, _LABELS, _BATCH = 50, 200, 5000
 _SPREAD_SECONDS = 29 * 86400
 _NEW_BRAND, _NEW_RULE = "Flying", {"query": "flight* OR plane OR airport"}
+_NEW_THEME = {"description": "travel and holidays"}
 _REQUESTS = {
     "overview": "overview?period=30d",
     "filtered list": "posts?period=30d&brand=united&label=negative",
@@ -74,6 +75,8 @@ def run(posts=POSTS, texts=TEXTS, bootstrap=None) -> dict:
         user.put(f"brands/{_NEW_BRAND}", _NEW_RULE)
         results["new_rule"] = user.until_applied("brand_added")
         results["new_rule"]["matches"] = user.ask(f"posts?period=all&brand={_NEW_BRAND}")["total"]
+        user.put("themes/Travel", _NEW_THEME)
+        results["new_theme"] = user.until_applied("themes")
         oldest = user.ask("post?id=0")["post"]
         assert oldest["model"] == adapted.version, oldest
         return {

@@ -8,7 +8,7 @@ from scipy.special import expit, log_expit
 from ensemble.meaning.vectors import unit
 
 # Short texts are noisy. Their main directions, averaged with their neighbours', cluster better.
-_DIRECTIONS = 32
+_DIRECTIONS = 48
 _NEIGHBOURS_AMONG, _NEIGHBOUR_SHARE, _FEWEST_NEIGHBOURS, _NEIGHBOUR_WEIGHT = 2000, 0.01, 5, 2
 _STARTS = 8
 _MOST_CLUSTERS = 10
@@ -86,8 +86,7 @@ def find_clusters(vectors: np.ndarray, count: int, earlier: np.ndarray | None = 
     """
     from sklearn.cluster import KMeans  # It takes a second, which no command's start should.
 
-    origin = _CENTRING * vectors.mean(axis=0)
-    centred = unit(vectors - origin)
+    centred = unit(vectors - _CENTRING * vectors.mean(axis=0))
     axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -_DIRECTIONS:]
     points = _smoothed(unit(centred @ axes))
     count = min(count, len(np.unique(points.round(4), axis=0)))
@@ -95,6 +94,13 @@ def find_clusters(vectors: np.ndarray, count: int, earlier: np.ndarray | None = 
     if earlier is not None and count > 1 and (earlier != OUTSIDE).any():
         starts = _starts(points, earlier, labels, count)
         labels = KMeans(len(starts), init=starts, n_init=1).fit_predict(points)
+    return clusters_of(vectors, labels)
+
+
+def clusters_of(vectors: np.ndarray, labels: np.ndarray) -> Clusters:
+    """The rule that sorts texts much as these labels do. Some text must be in a cluster."""
+    origin = _CENTRING * vectors.mean(axis=0)
+    centred = unit(vectors - origin)
     centres = _merged(_sums(centred, labels))
     similarity = centred @ centres.T
     nearest, best = similarity.argmax(axis=1), similarity.max(axis=1)

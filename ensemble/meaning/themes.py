@@ -3,7 +3,7 @@
 A description alone is a poor rule: what it resembles depends on what the desk's posts are like.
 So it is moved towards the posts nearest to it, and then a linear discriminant is fitted to the
 posts that this takes in and leaves out. The constants were chosen on CEBaB's aspects,
-SemEval's topics and 400 model-labelled complaints, and not on the airline tweets.
+SemEval's topics and two small sets of model-labelled complaints, and not on the airline tweets.
 """
 
 from collections.abc import Sequence
@@ -16,13 +16,14 @@ from ensemble.meaning.vectors import unit
 
 # How much of the desk's average post is taken away from posts and descriptions. With none, every
 # post of an airline is about "flights". With all, a theme that most posts have cannot be found.
-_POST_CENTRING, _DESCRIPTION_CENTRING = 0.5, 0.75
+_POST_CENTRING, _DESCRIPTION_CENTRING = 0.3, 0.75
 _DESCRIPTION_AS_MARKS, _THEMELESS_AS_MARKS = 4, 40
-_LEAST_SIMILARITY, _SHARPNESS = 0.2, 15
-_NEAREST_SHARE, _NEAREST_WEIGHT = 0.05, 0.5
+_LEAST_SIMILARITY, _SHARPNESS = 0.18, 15
+_NEAREST_SHARE, _NEAREST_WEIGHT = 0.05, 0.7
 _OUTSIDE_WEIGHT, _OUTSIDE_DAMPING = 1, 8
-_ROUNDS = 2
-_DISCRIMINANT_WEIGHT, _SHRINKAGE, _MARK_WEIGHT = 0.7, 0.3, 5
+_ROUNDS = 3
+_DISCRIMINANT_WEIGHT, _SHRINKAGE, _MARK_WEIGHT = 0.7, 1, 5
+_SIZE_WEIGHT = 0.5
 _FEW_POSTS = 5
 _FOLDS, _LEEWAY_SPREAD = 3, 0.5
 _RIVALRY_MARGIN = 1.0
@@ -152,6 +153,8 @@ def _refined(
     found = np.vstack([weights, -((inside + outside).T * weights).sum(axis=0) / 2])
     spread, wanted = ((posts @ each[:-1]).std(axis=0).mean() for each in (found, first))
     found *= wanted / max(spread, 1e-9)
+    # A post in doubt more likely belongs to a large theme than to a small one.
+    found[-1] += _SIZE_WEIGHT * np.log((sizes[:-1] + _FEW_POSTS) / (sizes.mean() + _FEW_POSTS))
     # A discriminant would split off some posts even for a theme that none of them has.
     members = (scores[:, :-1] > 0).sum(axis=0) + [len(each.inside) for each in themes]
     trust = _DISCRIMINANT_WEIGHT * members / (members + _FEW_POSTS)

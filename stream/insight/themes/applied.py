@@ -6,6 +6,7 @@ from itertools import islice
 
 import msgspec
 
+from stream.messages import Scored
 from stream.settings.brands import Brand
 from stream.store.interface import PostStore
 from stream.store.posts import PostQuery
@@ -45,7 +46,12 @@ def themes_version(facts: Mapping[str, str]) -> str:
 def fit_to_desk(
     store: PostStore, themes: Collection[Theme], rules: Sequence[Brand]
 ) -> list[FittedTheme]:
-    """On a sample of the distinct texts that count, which is the same while the posts are."""
-    wanted = _FITTED_ON if any(theme.rule.description for theme in themes) else 0
-    sample = islice(store.sample(PostQuery(originals=True), random.Random(0)), wanted)
-    return fit(themes, rules, meanings_of(rules, [each.post for each in sample]))
+    """Only a description needs the desk's posts."""
+    learns = any(theme.rule.description for theme in themes)
+    return fit(themes, rules, meanings_of(rules, desk_sample(store) if learns else []))
+
+
+def desk_sample(store: PostStore) -> list[Scored]:
+    """Of the distinct texts that count. It is the same while the posts are."""
+    sample = store.sample(PostQuery(originals=True), random.Random(0))
+    return [each.post for each in islice(sample, _FITTED_ON)]

@@ -10,17 +10,22 @@ which only grows pulls the figure towards its own mood, as a reader would expect
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import msgspec
 import numpy as np
 
-from stream.insight.grid import NET, posts_in
+from stream.insight.chance import Z_95, mean_variance
+from stream.insight.comparable import comparable_since
+from stream.insight.figures import Figures, in_longer_steps
+from stream.insight.grid import NET, SQUARES, posts_in
 from stream.insight.overview import overview_of
 from stream.insight.themes.applied import themes_settled
 from stream.insight.themes.sample import as_one_step, during
 from stream.insight.themes.table import ThemeDesk
+from stream.store.interface import PostStore
 from stream.store.posts import Period, PostQuery
 
 Kind = Literal["theme", "suggested", "none", "expired", "labels"]
@@ -65,9 +70,9 @@ def explain_change(
     store, query = desk.store, replace(query, side=None)
     headline = overview_of(store, desk.evidence, period, query).headline
     then, within_chance = headline.previous, headline.within_chance["net_sentiment"]
-    if against:
+    if against and as_one_step(against) != as_one_step(period.previous()):
         then = overview_of(store, desk.evidence, against, query).headline.current
-        within_chance = None
+        within_chance = _within_chance(store, query, (against, period), (then, headline.current))
     before, after = then.net_sentiment, headline.current.net_sentiment
     if before is None or after is None:
         return Explanation(before, after, None, None, "One of the two periods has no posts.", [])
@@ -90,6 +95,21 @@ def explain_change(
         largest.from_mood = round(largest.from_mood + left, _DECIMALS)
     parts.sort(key=lambda part: -abs(part.change))
     return Explanation(before, after, change, within_chance, None, parts)
+
+
+def _within_chance(
+    store: PostStore, query: PostQuery, periods: Sequence[Period], shown: Sequence[Figures]
+) -> bool | None:
+    """As the overview judges it: by the model's own verdicts, and allowing for bursts."""
+    broken = comparable_since(store.facts(), query.brand, of_theme=query.theme is not None)
+    if broken and broken.time > min(period.start for period in periods):
+        return None
+    by_model = replace(query, labels="model")
+    steps = [np.array(store.tallies(in_longer_steps(each), by_model), float) for each in periods]
+    then, now = (each[:, NET].sum() / max(posts_in(each).sum(), 1) for each in steps)
+    variance = sum(mean_variance(posts_in(x), x[:, NET], x[:, SQUARES]) for x in steps)
+    change = (shown[1].net_sentiment or 0) - (shown[0].net_sentiment or 0)
+    return bool((now - then) ** 2 <= Z_95**2 * variance or change * (now - then) <= 0)
 
 
 def _sums(desk: ThemeDesk, queries: tuple[PostQuery, PostQuery]) -> dict[_Key, np.ndarray]:

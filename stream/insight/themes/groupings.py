@@ -12,9 +12,9 @@ from contextlib import suppress
 import msgspec
 import numpy as np
 
-from ensemble.meaning.clusters import OUTSIDE, cluster_count, find_clusters
+from ensemble.meaning.clusters import OUTSIDE, cluster_count, clusters_of, find_clusters
 from stream.errors import ServiceError
-from stream.insight.themes.naming import name_groups
+from stream.insight.themes.naming import Wording
 from stream.insight.themes.sample import Sample
 from stream.kafka.table import Changes, Rows
 from stream.watch.themes import digest_of
@@ -79,7 +79,12 @@ def find_grouping(sample: Sample, earlier: Grouping | None = None) -> Grouping:
     """The sample must have a text with a known word."""
     rows = sample.distinct[:_CLUSTERED]
     vectors, before = sample.vectors[rows], earlier.labels(sample)[rows] if earlier else None
-    packed = PackedClusters.of(find_clusters(vectors, cluster_count(len(rows)), before))
+    wording = Wording([sample.texts[row] for row in rows])
+    clusters = find_clusters(vectors, cluster_count(len(rows)), before)
+    labels = clusters.labels(vectors)
+    if ((joined := wording.without_twins(labels)) != labels).any():
+        clusters = clusters_of(vectors, joined)
+    packed = PackedClusters.of(clusters)
     labels, count = packed.unpacked().labels(vectors), len(packed.floors)
     heirs: dict[int, Group] = {}
     for old, group in enumerate(earlier.groups if earlier else ()):
@@ -88,7 +93,7 @@ def find_grouping(sample: Sample, earlier: Grouping | None = None) -> Grouping:
             if group.name and (had & has).sum() > _SAME_CLUSTER * (had | has).sum():
                 heirs[new] = group
     taken = {label: group.name for label, group in heirs.items()}
-    names = name_groups([sample.texts[row] for row in rows], labels, count, taken)
+    names = wording.names(labels, count, taken)
     groups = tuple(
         Group(
             heirs[label].id if label in heirs else digest_of(packed.centres[label])[:8],

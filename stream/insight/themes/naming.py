@@ -11,12 +11,15 @@ from stream.store.posts import readable
 from stream.watch.themes import LONGEST_NAME
 
 _CHARACTERS_READ = 400
-_CANDIDATES = 40
-_MOST_WORDS = 5
+_CANDIDATES, _MOST_WORDS = 40, 4
 # A phrase stands for its word when it has this share of the word's posts.
 _PHRASE_SHARE = 0.15
-# A second term joins the name when it marks the group nearly as well as the first.
-_SECOND_TERM = 0.5
+# A second term joins a lone word when it marks the group this much as well.
+_SECOND_TERM = 0.25
+_PLURAL_SHARE = 0.2
+# A group is a mere remainder unless its best few words have this share of its posts between them,
+# beyond their share of other posts.
+_FEW_WORDS, _LEAST_COVER = 4, 0.2
 _LONGEST_TERM = (LONGEST_NAME - len(" and ")) // 2
 
 
@@ -27,25 +30,45 @@ class Name(NamedTuple):
     words: list[str]
 
 
-def name_groups(
-    texts: Sequence[str], labels: np.ndarray, count: int, given: Mapping[int, str] | None = None
-) -> list[Name]:
-    """For labels 0 to `count` - 1, all different. Those in `given` keep their names."""
-    used = [phrases(readable(text[:_CHARACTERS_READ])) for text in texts]
-    everywhere = Counter(key for keys in used for key in keys)
-    groups = [
-        _Group([used[row] for row in np.flatnonzero(labels == label)], everywhere)
-        for label in range(count)
-    ]
-    names = {label: groups[label].named(name) for label, name in (given or {}).items()}
-    spoken_for = {
-        stems(x.split()) for each in names.values() for x in each.name.lower().split(" and ")
-    }
-    # The group that a word marks best has the first choice of it.
-    for label in sorted(range(count), key=lambda label: -groups[label].clearest):
-        if label not in names:
-            names[label] = groups[label].name(spoken_for)
-    return [names[label] for label in range(count)]
+class Wording:
+    """The phrases of some texts. `labels` has the group of each, or a negative number for none."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._used = [phrases(readable(text[:_CHARACTERS_READ])) for text in texts]
+        self._everywhere = Counter(key for keys in self._used for key in keys)
+
+    def without_twins(self, labels: np.ndarray) -> np.ndarray:
+        """Groups with the same best word become one, since a reader could not tell them apart."""
+        first: dict[Stems, int] = {}
+        joined = labels.copy()
+        for label, group in enumerate(self._groups(labels, labels.max() + 1)):
+            if group.words:
+                joined[labels == label] = first.setdefault(group.words[0], label)
+        return joined
+
+    def names(self, labels: np.ndarray, count: int, given: Mapping[int, str]) -> list[Name]:
+        """For labels 0 to `count` - 1, all different. Those in `given` keep their names."""
+        groups = self._groups(labels, count)
+        names = {label: groups[label].named(name) for label, name in given.items()}
+        taken = {stems(x.split()) for name in given.values() for x in name.lower().split(" and ")}
+        # The group that a word marks best has the first choice of it.
+        for label in sorted(set(range(count)) - set(given), key=lambda x: -groups[x].clearest):
+            is_clear = (
+                self._cover(groups[label].words[:_FEW_WORDS], labels == label) >= _LEAST_COVER
+            )
+            names[label] = groups[label].name(taken) if is_clear else Name("", [])
+        return [names[label] for label in range(count)]
+
+    def _groups(self, labels: np.ndarray, count: int) -> list["_Group"]:
+        return [
+            _Group([self._used[row] for row in np.flatnonzero(labels == label)], self._everywhere)
+            for label in range(count)
+        ]
+
+    def _cover(self, words: list[Stems], inside: np.ndarray) -> float:
+        has = np.array([not keys.keys().isdisjoint(words) for keys in self._used])
+        here, elsewhere = (has[rows].sum() / max(rows.sum(), 1) for rows in (inside, ~inside))
+        return here - elsewhere
 
 
 class _Group:
@@ -55,41 +78,45 @@ class _Group:
             for key, spelling in keys.items():
                 if len(spelling) <= _LONGEST_TERM and spelling[-1].isalnum():
                     self._spellings[key].append(spelling)
-        # How well the term tells the group: its F1, by the root of its precision.
+        # How well a term tells the group: its F1, times the root of its precision.
         self._marks = {
             key: len(uses) ** 1.5 / everywhere[key] ** 0.5 / (len(used) + everywhere[key])
             for key, uses in self._spellings.items()
             if len(uses) > 1
         }
         self._ranked = sorted(self._marks, key=lambda key: (-self._marks[key], -len(key), key))
+        self.words = [key for key in self._ranked if len(key) == 1]
         self.clearest = max(self._marks.values(), default=0)
 
-    def name(self, spoken_for: set[Stems]) -> Name:
-        """Adds what it takes to `spoken_for`."""
-        terms: dict[Stems, float] = {}
-        for key in self._ranked[:_CANDIDATES]:
-            term = self._fuller(key)
-            if term not in spoken_for and not any(set(term) & set(other) for other in terms):
-                terms[term] = self._marks[key]
-            if len(terms) > _MOST_WORDS:
-                break
-        if not terms:
+    def name(self, taken: set[Stems]) -> Name:
+        """Adds the terms of the name to `taken`."""
+        if not (terms := self._terms(taken)):
             return Name("", [])
         keys, marks = list(terms), list(terms.values())
         has_second = len(keys) > 1 and len(keys[0]) == 1 and marks[1] >= _SECOND_TERM * marks[0]
         spelt, in_name = [self._spelt(key) for key in keys], 1 + has_second
         name = " and ".join(spelt[:in_name])
-        spoken_for.update(keys[:in_name])
+        taken.update(keys[:in_name])
         return Name(name[0].upper() + name[1:], spelt[in_name:])
 
     def named(self, name: str) -> Name:
         """With a name that it already has."""
-        own, found = set(stems(name.lower().split())), self.name(set())
-        terms = [*found.name.lower().split(" and "), *found.words]
-        return Name(name, [each for each in terms if each and not own & set(stems(each.split()))])
+        own = set(stems(name.lower().split()))
+        return Name(name, [self._spelt(key) for key in self._terms(set()) if own.isdisjoint(key)])
+
+    def _terms(self, taken: set[Stems]) -> dict[Stems, float]:
+        """The best few that share no word, and how well each marks the group."""
+        terms: dict[Stems, float] = {}
+        for key in self._ranked[:_CANDIDATES]:
+            term = self._fuller(key)
+            if term not in taken and all(set(term).isdisjoint(other) for other in terms):
+                terms[term] = self._marks[key]
+            if len(terms) > _MOST_WORDS:
+                break
+        return terms
 
     def _fuller(self, key: Stems) -> Stems:
-        """The commonest phrase around a word, if that is how the group tends to use it."""
+        """The best phrase around a word, if that is how the group tends to use it."""
         enough = max(2, _PHRASE_SHARE * len(self._spellings[key]))
         around = (each for each in self._ranked if len(each) == 2 and set(key) < set(each))
         return next((each for each in around if len(self._spellings[each]) >= enough), key)
@@ -98,7 +125,9 @@ class _Group:
         """As most posts have it. "Lost my bag" is "lost bag", but "on hold" needs both words."""
         spellings = Counter(self._spellings[key])
         ((text, uses),) = spellings.most_common(1)
-        words = text.replace("#", "").split()
+        if spellings[f"{text}s"] >= _PLURAL_SHARE * uses:
+            text += "s"
+        words = text.split()
         if len(key) == 1 and 2 * uses > spellings.total():
-            return " ".join(words)
+            return text
         return " ".join(words if "on" in words[1:] or "no" in words else telling(words))

@@ -51,13 +51,14 @@ class ThemeRow(NamedTuple):
 
 
 class ThemeTable(NamedTuple):
-    """The defined themes by size, and then the suggested ones."""
+    """The defined themes by size, and then the suggested ones. `volumes` are of all the posts."""
 
     series: Period
     posts: int
     without_theme: int
     brands: dict[str, int]
     rows: list[ThemeRow]
+    volumes: list[int]
 
 
 def theme_table(
@@ -66,13 +67,14 @@ def theme_table(
     """Of stored posts only: the daily totals of expired ones have no themes."""
     rows = _Rows(desk, period, query, by_brand)
     defined, themed = rows.defined(examples)
-    posts = int(rows.totals[0].sum())
+    volumes = rows.totals[0].astype(int).tolist()
+    posts = sum(volumes)
     listed = [
         row
         for kind in (defined, rows.suggested(examples))
         for row in sorted(kind, key=lambda row: -row.current.posts)
     ]
-    return ThemeTable(rows.periods[0], posts, max(posts - themed, 0), rows.brands, listed)
+    return ThemeTable(rows.periods[0], posts, max(posts - themed, 0), rows.brands, listed, volumes)
 
 
 class _Rows:

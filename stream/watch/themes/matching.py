@@ -99,9 +99,13 @@ class ThemeMatcher:
                     found[row] += (name,)
         return found
 
-    def margins(self, posts: Sequence[Scored]) -> np.ndarray:
-        """(posts, themes): positive where the post has the theme, and near zero where in doubt."""
-        margins = self._by_meaning(posts)
+    def margins(self, posts: Sequence[Scored], vectors: np.ndarray | None = None) -> np.ndarray:
+        """(posts, themes): positive where the post has the theme, and near zero where in doubt.
+
+        Args:
+            vectors: the posts' `meanings_of`, if they are at hand.
+        """
+        margins = self._by_meaning(posts, vectors)
         matched = np.zeros(margins.shape, bool)
         mentions = self._queries.find([post.text for post in posts], map(fields_of, posts))
         for row, numbers in enumerate(mentions.names() if self._queries.names else ()):
@@ -117,10 +121,10 @@ class ThemeMatcher:
                 margins[rows[post_id], at] = CERTAIN if theme.marks[post_id] else -CERTAIN
         return margins
 
-    def _by_meaning(self, posts: Sequence[Scored]) -> np.ndarray:
+    def _by_meaning(self, posts: Sequence[Scored], vectors: np.ndarray | None) -> np.ndarray:
         margins = np.full((len(posts), len(self._themes)), -CERTAIN)
         if any(theme.weights for theme in self._themes):
-            vectors = meanings_of(self._rules, posts)
+            vectors = meanings_of(self._rules, posts) if vectors is None else vectors
             margins[:, self._learnt] = self._classifier.margins(vectors)
             for at, theme in enumerate(self._themes):
                 if kept := theme.rule.kept:

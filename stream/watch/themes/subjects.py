@@ -1,34 +1,31 @@
 """What posts say once the brands' names are taken out, so that no theme is really a brand."""
 
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 
-from ensemble.errors import InputError
 from ensemble.meaning.vectors import meanings
+from ensemble.text.targets import MASK
 from stream.inputs.query_fields import fields_of
 from stream.messages import Scored
 from stream.settings.brands import Brand
-from stream.watch.brand_checks import BrandRule, checked_brand, name_key
 from stream.watch.brands import Brands
 
 _CHARACTERS_READ = 1500
 
 
 def without_brands(rules: Sequence[Brand], posts: Sequence[Scored]) -> list[str]:
-    """The start of each text, masked. A post's brand that has no rule is looked for by name."""
-    ruled = {name_key(rule.name) for rule in rules}
-    names = {brand.name for post in posts for brand in post.brands}
-    unruled = {name for name in names if name_key(name) not in ruled}
+    """The start of each text, masked by the rules.
+
+    A post's own brands also go by their names: a rule may ask for more, or there may be no rule.
+    """
     texts = [post.text[:_CHARACTERS_READ] for post in posts]
-    apart = [any(each.name in unruled for each in post.brands) for post in posts] if unruled else []
-    masked = list(_ruled(rules).find(texts, map(fields_of, posts)).masked())
-    if rows := np.flatnonzero(apart).tolist():
-        by_name = _compiled((), frozenset(unruled)).find([masked[row] for row in rows])
-        for row, text in zip(rows, by_name.masked(), strict=True):
-            masked[row] = text
+    masked = list(_compiled(rules).find(texts, map(fields_of, posts)).masked())
+    for row, post in enumerate(posts):
+        for brand in post.brands:
+            masked[row] = _name_pattern(brand.name).sub(MASK, masked[row])
     return masked
 
 
@@ -38,18 +35,20 @@ def meanings_of(rules: Sequence[Brand], posts: Sequence[Scored]) -> np.ndarray:
 
 
 def described(rules: Sequence[Brand], description: str) -> np.ndarray:
-    """(1, dimensions). "Acme's lost bags" means lost bags, since no post has the name."""
-    return meanings(list(_ruled(rules).find([description]).masked()))
+    """(1, dimensions). "Acme's lost bags" means lost bags, since no post keeps the name."""
+    return meanings(list(_compiled(rules).find([description]).masked()))
 
 
-def _ruled(rules: Sequence[Brand]) -> Brands:
-    return _compiled(tuple(rule.model_dump_json() for rule in rules), frozenset())
+def _compiled(rules: Sequence[Brand]) -> Brands:
+    return _compile(tuple(rule.model_dump_json() for rule in rules))
 
 
-@lru_cache(maxsize=16)
-def _compiled(rules: tuple[str, ...], names: frozenset[str]) -> Brands:
-    brands = {name_key(each.name): each for each in map(Brand.model_validate_json, rules)}
-    for name in sorted(names):
-        with suppress(InputError):  # Another writer's name for a brand may be no valid term.
-            brands.setdefault(name_key(name), checked_brand(name, BrandRule(match=(name,))))
-    return Brands(list(brands.values()), warn=False)
+@lru_cache(maxsize=2)
+def _compile(rules: tuple[str, ...]) -> Brands:
+    return Brands([*map(Brand.model_validate_json, rules)], warn=False)
+
+
+@lru_cache(maxsize=2048)
+def _name_pattern(name: str) -> re.Pattern[str]:
+    words = " ?".join(map(re.escape, name.split())) or "(?!)"
+    return re.compile(rf"(?<![\w@#])#?{words}(?!\w)", re.IGNORECASE)

@@ -55,7 +55,11 @@ def listing(service: WebService, call: Call) -> dict[str, Any]:
     skipped = read_themes(service.watch).skipped
     return {
         "period": asked.describe_period(),
-        "series": {"step": table.series.step, "from": [*map(iso_time, step_starts(table.series))]},
+        "series": {
+            "step": table.series.step,
+            "from": [*map(iso_time, step_starts(table.series))],
+            "posts": table.volumes,
+        },
         "posts": table.posts,
         "without_theme": table.without_theme,
         "brands": [{"name": name, "posts": posts} for name, posts in table.brands.items()],
