@@ -2,9 +2,13 @@
 # After a change: docker compose restart alertmanager
 receivers:
   - name: brands
+    # slack_configs:
+    #   - api_url: https://hooks.slack.com/services/...
     # webhook_configs:
     #   - url: https://hooks.example.com/brands
   - name: operations
+
+templates: [slack.tmpl]
 
 route:
   receiver: operations
@@ -22,7 +26,7 @@ route:
 inhibit_rules:
   - source_matchers: [alertname = KafkaUnreachable]
     target_matchers:
-      - alertname =~ "LagHigh|LatencyHigh|ScorerStalled|PageNotUpdating|LivePostsStopped"
+      - alertname =~ "LagHigh|LatencyHigh|ScorerStalled|PageNotUpdating|LivePostsStopped|AlerterNotChecking"
   - source_matchers: [alertname = SourceDisconnected]
     target_matchers: [alertname = SourceSilent]
     equal: [source]

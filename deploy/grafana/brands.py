@@ -5,9 +5,12 @@ from grafana_foundation_sdk.models import dashboard as model
 
 from deploy.grafana.panels import (
     PROMETHEUS,
+    bars,
     by_class,
+    first_seen,
     grid,
     lines,
+    marks,
     new_dashboard,
     number,
     stacked,
@@ -27,9 +30,12 @@ _WINDOW = "[$window]"
 
 
 def brands() -> dashboard.Dashboard:
-    rows = {"In the time range": _totals(), "Over time": _trends(), "Spikes": _spikes()}
+    rows = {"In the time range": _totals(), "Over time": _trends(), "Alerts": _spikes()}
     return (
         new_dashboard("brands", "Volume and sentiment for each brand.", rows)
+        .annotation(marks("Brand rule", "New rule for {{brand}}", _rule_began(), "blue"))
+        .annotation(marks("Lower effort", "Some posts scored at fast", _lower_effort(), "yellow"))
+        .annotation(marks("Backlog", "Older posts on {{brand}} scored", _backlog(), "orange"))
         .with_variable(_choice("brand", "Brand", "polarity_brand_mentions_total"))
         .with_variable(_choice("mode", "Live or replay", "polarity_posts_scored_total"))
         .with_variable(
@@ -39,6 +45,22 @@ def brands() -> dashboard.Dashboard:
             .current(model.VariableOption(selected=True, text="5m", value="5m"))
         )
     )
+
+
+def _rule_began() -> str:
+    return first_seen(f"polarity_brand_info{{{_BRAND}}}", "brand, rule")
+
+
+def _lower_effort() -> str:
+    # One scrape more than the step, so that no rise falls between two steps.
+    at_fast = 'increase(polarity_posts_by_effort_total{effort="fast"}[$__rate_interval])'
+    return f'sum({at_fast} and on (instance) polarity_scoring_info{{effort="full"}})'
+
+
+def _backlog() -> str:
+    late = f"polarity_brand_backlog_end_timestamp_seconds{{{_BRAND}}}"
+    seen = f"max by (brand) (max_over_time({late}[$__interval]"
+    return f"{seen})) unless {seen})) == {seen} offset $__interval))"
 
 
 def _totals() -> list[object]:
@@ -63,7 +85,7 @@ def _totals() -> list[object]:
         ).decimals(0),
         number(
             "Brands with an alert",
-            "Brands for which a spike alert is firing.",
+            "Brands for which a spike or surge alert is firing.",
             f'count(count by (brand) (ALERTS{{alertstate="firing", {_BRAND}}})) or vector(0)',
             width=6,
         ).thresholds(steps("text", (1, "red"))),
@@ -127,7 +149,8 @@ def _spikes() -> list[object]:
     shares = [
         lines(
             f"Live negative share over {name}",
-            "What the spike rules compare. Without a baseline, the usual share is assumed.",
+            "What the spike rules compare. A new brand's usual share is assumed. After a change of "
+            "model or rule there is none, until it has been learnt again.",
             {
                 "{{brand}}": recorded("ratio", window),
                 "usual for {{brand}}": recorded("expected", window),
@@ -141,7 +164,22 @@ def _spikes() -> list[object]:
         "Standard deviations over the usual share, in 15 minutes. Alerts also need volume.",
         {"{{brand}}": recorded("z", "15m"), "alert level": "polarity_threshold:spike_z"},
     )
-    return [*shares, surprise]
+    volume = f'brand_window:polarity_volume:{{}}{{{{{_BRAND}, window="15m"}}}}'.format
+    surge = lines(
+        "Live posts in 15 minutes",
+        "What the surge rule compares. A backlog is left out.",
+        {"{{brand}}": volume("increase"), "usual for {{brand}}": volume("expected")},
+        width=12,
+    )
+    learnt = bars(
+        "Posts in the baseline",
+        "Under the present model and rule. No spike is reported while a brand is relearning: "
+        "see baseline_posts in thresholds.yml.",
+        {"{{brand}}": f'round(brand_window:polarity_mentions:baseline{{{_BRAND}, window="15m"}})'},
+        "short",
+        12,
+    ).no_value("Learning")
+    return [*shares, surprise, surge, learnt]
 
 
 def _choice(label: str, title: str, metric: str) -> dashboard.QueryVariable:

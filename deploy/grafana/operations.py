@@ -5,7 +5,8 @@ from grafana_foundation_sdk.models.common import BigValueTextMode
 
 from deploy.grafana.panels import bars, grid, lines, new_dashboard, number, stacked, steps
 
-_PARTS = 'job=~"scorer|trainer|ingest|web"'
+_PARTS = 'job=~"scorer|trainer|ingest|web|indexer|alerter|supervisor"'
+_SOURCE_POSTS = 'polarity_source_events_total{outcome="post"}'
 _FIRING = 'ALERTS{alertstate="firing"}'
 
 
@@ -15,6 +16,8 @@ def operations() -> dashboard.Dashboard:
         "Scoring": _scoring(),
         "Model": _model(),
         "Live sources": _sources(),
+        "Indexer": _indexer(),
+        "Built-in alerts": _alerter(),
         "Page and processes": _processes(),
     }
     return new_dashboard("operations", "Throughput, lag, failures and the model.", rows)
@@ -100,9 +103,16 @@ def _scoring() -> list[object]:
                 "Posts a second, by effort",
                 "Under auto, fast means that a scorer was too far behind for the encoder.",
                 {"{{effort}}": _rate("polarity_posts_by_effort_total", "effort")},
-                width=16,
             )
         ),
+        stacked(
+            lines(
+                "Share of posts at each effort",
+                "Over 5 minutes. A gap means no posts.",
+                {"{{effort}}": "effort:polarity_posts:share"},
+                "percentunit",
+            )
+        ).max(1),
         bars(
             "Records lost",
             "Since each running part started, by reason. polarity doctor says which and when.",
@@ -175,6 +185,18 @@ def _sources() -> list[object]:
     reconnects = "sum by (source) (increase(polarity_source_reconnects_total[15m]))"
     panels = [
         lines(
+            "Connected",
+            "1 while connected. A source that is paused on the page has no line.",
+            {"{{source}}": "max by (source) (polarity_source_connected)"},
+            width=12,
+        ).decimals(0),
+        lines(
+            "Posts a minute",
+            "Kept, from the sources on the page and in the settings.",
+            {"{{source}}": f"60 * {_rate(_SOURCE_POSTS, 'source')}"},
+            width=12,
+        ),
+        lines(
             "Events a second",
             "By what became of them.",
             {"{{source}}: {{outcome}}": f"{events} > 0"},
@@ -183,6 +205,56 @@ def _sources() -> list[object]:
         lines("Reconnects", "In 15 minutes.", {"{{source}}": f"round({reconnects})"}),
     ]
     return [panel.no_value("No source is running") for panel in panels]
+
+
+def _indexer() -> list[object]:
+    waiting = "max by (step) (polarity_history_waiting_posts)"
+    return [
+        lines("Stored posts", "In the store.", {"posts": "max(polarity_web_posts)"}, width=6),
+        lines(
+            "Waiting to be stored",
+            "Records that the indexer has yet to read.",
+            {"records": "max(polarity_web_lag_records)"},
+            width=6,
+        ),
+        lines(
+            "History waiting",
+            "Stored posts that wait for a step in the background, such as a new rule or model.",
+            {"{{step}}": waiting},
+            width=6,
+        ),
+        lines(
+            "Working",
+            "0 while new posts cannot be stored, or stored ones brought up to date.",
+            {"new posts": "min(polarity_web_feed_up)", "history": "min(polarity_history_up)"},
+            width=6,
+        ).decimals(0),
+    ]
+
+
+def _alerter() -> list[object]:
+    checked = "time() - max(polarity_alerter_checked_timestamp_seconds > 0)"
+    waiting = "max(polarity_alerter_waiting_deliveries)"
+    incidents = f"round({_total('polarity_alerter_incidents_total', 'kind')})"
+    deliveries = f"round({_total('polarity_alerter_deliveries_total', 'outcome')})"
+    return [
+        number("Last check", "Time since the active alerter checked its rules.", checked, "s", 6)
+        .thresholds(steps("text", (60, "red")))
+        .no_value("No alerter is active"),
+        number("Rules", "Set up on the page.", "max(polarity_alerter_rules)", width=6),
+        number("Open incidents", "Now.", "max(polarity_alerter_open_incidents)", width=6),
+        number("Messages waiting", "To be sent or tried again.", waiting, width=6).thresholds(
+            steps("text", (1, "orange"))
+        ),
+        bars("Incidents", "In the time range, by kind.", {"{{kind}}": incidents}, "short", 12),
+        bars(
+            "Deliveries",
+            "Attempts in the time range, by outcome.",
+            {"{{outcome}}": deliveries},
+            "short",
+            12,
+        ),
+    ]
 
 
 def _processes() -> list[object]:

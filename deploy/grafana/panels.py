@@ -41,12 +41,40 @@ def new_dashboard(name: str, description: str, rows: dict[str, list[Any]]) -> da
             .keep_time(True)
         )
     )
+    # A change of model moves most figures, on either dashboard.
+    model_began = first_seen("polarity_scoring_info", "version, effort")
+    board.annotation(marks("Model", "Model {{version}} at {{effort}}", model_began, "purple"))
     ids = iter(range(1, 1000))
     for title, panels in rows.items():
         board.with_row(dashboard.Row(title).id(next(ids)))
         for panel in panels:
             board.with_panel(panel.id(next(ids)))
     return board
+
+
+class _Marks(model.AnnotationQuery):
+    """The SDK lacks the fields that Grafana's Prometheus source reads."""
+
+    title_format = ""
+
+    def to_json(self) -> dict[str, object]:
+        return super().to_json() | {"titleFormat": self.title_format, "step": "1m"}
+
+    def build(self) -> "_Marks":
+        return self
+
+
+def marks(name: str, title: str, expr: str, color: str) -> Any:
+    """A mark on every chart wherever `expr` is above zero. `title` may name its labels."""
+    annotation = _Marks(name, PROMETHEUS, icon_color=color, expr=expr)
+    annotation.title_format = title
+    return annotation
+
+
+def first_seen(selector: str, by: str) -> str:
+    """1 at the step in which a value of these labels comes into use."""
+    seen = f"group by ({by}) (last_over_time({selector}[$__interval]"
+    return f"{seen})) unless {seen} offset $__interval))"
 
 
 def number(title: str, about: str, expr: str, unit: str = "short", width: int = 4) -> stat.Panel:

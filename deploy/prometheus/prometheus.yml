@@ -1,3 +1,4 @@
+# For Compose. up.yml is for `polarity up`.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s
@@ -26,6 +27,10 @@ scrape_configs:
   - job_name: ingest
     dns_sd_configs:
       - {names: [ingest], type: A, port: 9664, refresh_interval: 1m}
+  - job_name: alerter
+    dns_sd_configs:
+      - {names: [alerter], type: A, port: 9864, refresh_interval: 1m}
+  # The page is also the indexer.
   - job_name: web
     static_configs:
       - targets: ["web:8080"]

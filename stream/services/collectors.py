@@ -33,6 +33,12 @@ class ModelCollector(Collector):
             "polarity_model_info", "Always 1; the label names the model in use.", labels=["version"]
         )
         info.add_metric([model.version], 1)
+        scoring = GaugeMetricFamily(
+            "polarity_scoring_info",
+            "Always 1; the labels name that model and its effort when there is time.",
+            labels=["version", "effort"],
+        )
+        scoring.add_metric([model.version, model.effort], 1)
         weights = GaugeMetricFamily(
             "polarity_model_member_weight", "Each member's weight in that model.", labels=["member"]
         )
@@ -45,7 +51,7 @@ class ModelCollector(Collector):
         )
         for reason, count in self._source.failures.items():
             failures.add_metric([reason], count)
-        yield from (info, weights, failures)
+        yield from (info, scoring, weights, failures)
 
 
 class ConsumerCollector(Collector):

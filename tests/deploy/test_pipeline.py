@@ -1,29 +1,50 @@
 """Prometheus and Alertmanager, on the shipped rules, against a running pipeline."""
 
+import html
 import json
 import re
 import time
-from urllib.parse import parse_qsl, urlsplit
+from contextlib import closing
+from datetime import UTC, datetime
+from urllib.parse import parse_qsl, quote, urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
 import pytest
+from kafka import KafkaProducer
 
 from stream.kafka.topics import ensure_topics
-from tests.support.deploy import DEPLOY, panel_queries, shipped_dashboards, shipped_rules
+from tests.support.deploy import (
+    DEPLOY,
+    mark_queries,
+    panel_queries,
+    shipped_dashboards,
+    shipped_rules,
+)
 from tests.support.jetstream import Jetstream
-from tests.support.kafka import fresh_settings, http_get, produce
+from tests.support.kafka import Scrape, fresh_settings, http_get, produce
 from tests.support.published import sample_labels
 from tests.support.stack import Stack
 
-AWKWARD = 'Bob\'s "Best" (A+) \\ {{Co}} | <b>&'
-BRANDS = {"Zorblax": "zorblax", AWKWARD: "bobsbest", "Replayed": "replayco"}
-JOBS = {"scorer": "scorer", "trainer": "trainer", "web": "web", "ingest": "bluesky"}
+AWKWARD = 'Bob\'s "Café" (A+) \\ {{Co}} | <!channel>&'
+BRANDS = {"Zorblax": "zorblax", "Replayed": "replayco", "Late": "lateco"}
+JOBS = {
+    "scorer": ["scorer"],
+    "trainer": ["trainer"],
+    "web": ["web"],
+    "alerter": ["alerter"],
+    "ingest": ["bluesky", "sources"],
+}
+SERVICES = [service for services in JOBS.values() for service in services]
+HOURS_AGO = int(time.time()) - 3 * 3600
 COMPLAINT = "{} is terrible, the worst service ever, I hate it ({})"
 
 
 @pytest.fixture(scope="module")
 def stack(broker, tmp_path_factory):
-    """A pipeline that has seen a little of everything, and a burst of complaints about BRANDS."""
+    """A pipeline that has seen a little of everything, and a burst of complaints about BRANDS.
+
+    Those about "Late" were waiting when the scorer started. AWKWARD is added on the page.
+    """
     folder = tmp_path_factory.mktemp("stack")
     settings = folder / "polarity.toml"
     more = [f"\n[[brands]]\nname = {json.dumps(n)}\nmatch = ['{t}']" for n, t in BRANDS.items()]
@@ -31,6 +52,11 @@ def stack(broker, tmp_path_factory):
     settings.write_text(shipped + "".join(more), encoding="utf-8")
     kafka = fresh_settings(broker)
     topics = ensure_topics(kafka)
+    with closing(KafkaProducer(bootstrap_servers=kafka.bootstrap)) as producer:
+        for number in range(60):
+            complaint = COMPLAINT.format("lateco", number).encode()
+            producer.send(topics.raw, complaint, timestamp_ms=1000 * (HOURS_AGO + number))
+        producer.flush()
 
     with (
         Jetstream() as jetstream,
@@ -42,21 +68,21 @@ def stack(broker, tmp_path_factory):
             POLARITY_TRAINER__EVERY="1",
         ) as stack,
     ):
-        for service in JOBS.values():
+        for service in SERVICES:
             stack.start(service)
-        baseline = 'brand_window:polarity_{}:baseline{{brand="Zorblax",window="15m"}}'.format
-        stack.add_history(
-            {baseline("mentions"): 1000, baseline("negative_mentions"): 200}, 4 * 3600
-        )
-        stack.start_monitors(JOBS)
-        for service in JOBS.values():
+        for service in SERVICES:
             stack.wait_until_ready(service)
+        # A source that connected in the last 20 minutes would hold a surge back.
+        connected = {'polarity_source_connected{source="bluesky"}': 1}
+        stack.add_history(usual_week(stack, "Zorblax") | connected, 20 * 60)
+        stack.start_monitors(JOBS)
         stack.start("sample")
+        stack.link = stack.execute("web", "page.py", "link").strip()
+        ask_the_page(stack, f"brands/{quote(AWKWARD, safe='')}", "PUT", {"match": ["bobsbest"]})
         # A counter's rise shows only against an earlier scrape.
-        stack.wait_until(lambda: len(stack.query("up == 1")) == len(JOBS))
-        stack.wait_until(lambda: stack.query("polarity_brand_mentions_total"))
+        stack.wait_until(lambda: len(stack.query("up == 1")) == len(SERVICES))
+        stack.wait_until(lambda: stack.query(of_brand("polarity_brand_info", AWKWARD)))
 
-        produce(kafka, topics.labeled, [*sample_labels(250), ("bad", b"\xff")])
         replayed = [
             {"id": f"old-{n}", "text": COMPLAINT.format("replayco", n), "mode": "replay"}
             for n in range(60)
@@ -66,26 +92,58 @@ def stack(broker, tmp_path_factory):
         stack.wait_until(lambda: stack.query(counted))
         for number in range(60):
             jetstream.post(COMPLAINT.format("zorblax", number))
-            jetstream.post(COMPLAINT.format("bobsbest", number))
+        produce(kafka, topics.raw, [{"text": COMPLAINT.format("bobsbest", n)} for n in range(60)])
+        for brand in ("Zorblax", AWKWARD, "Late"):
+            notified(stack, brand)
+        notified(stack, "Zorblax", "VolumeSurge")
+        # Only now, as they lead to a new model, which would silence those alerts.
+        produce(kafka, topics.labeled, [*sample_labels(250), ("bad", b"\xff")])
         yield stack
 
 
-@pytest.fixture(scope="module")
-def link(stack):
-    return stack.execute("web", "page.py", "link").strip()
+def usual_week(stack, brand):
+    """The baselines of a brand with 4 posts in 15 minutes, a fifth of them negative."""
+    scrape = Scrape(http_get(stack.ports["scorer"], "/metrics")[1])
+    (rule,) = scrape.series("polarity_brand_info", brand=brand)
+    (scoring,) = scrape.series("polarity_scoring_info")
+
+    def series(name, **labels):
+        labels |= rule.labels | {"window": "15m"}
+        return name + "{" + ",".join(f'{key}="{value}"' for key, value in labels.items()) + "}"
+
+    return {
+        series("scoring_window:polarity_mentions:baseline", **scoring.labels): 1000,
+        series("scoring_window:polarity_negative_mentions:baseline", **scoring.labels): 200,
+        series("rule_window:polarity_volume:baseline"): 4,
+    }
 
 
-def use_the_page(link):
-    address, token = link.split("#token=")
-    signed = Request(f"{address}api/status", headers={"Authorization": f"Bearer {token}"})
+def of_brand(metric, brand):
+    return f"{metric}{{brand={json.dumps(brand)}}}"
+
+
+def ask_the_page(stack, route, method="GET", body=None):
+    address, token = stack.link.split("#token=")
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+    signed = Request(f"{address}api/{route}", body and json.dumps(body).encode(), headers)
+    signed.method = method
     with build_opener(ProxyHandler({})).open(signed, timeout=60) as answer:
-        return answer.status
+        return json.loads(answer.read() or "null")
 
 
-def notified(stack, brand):
+def posts_behind(stack, alert):
+    link = urlsplit(alert["annotations"]["posts"])
+    assert link.port == stack.ports["web"]
+    # Times that are fixed, where a period would move on.
+    assert set(dict(parse_qsl(link.query))) - {"label"} == {"brand", "from", "to"}
+    return ask_the_page(stack, f"posts?{link.query}&limit=100")["posts"]
+
+
+def notified(stack, brand, name="Negative"):
     def find():
         messages = [each for each in stack.notifications if each["receiver"] == "brands"]
         alerts = [alert for message in messages for alert in message["alerts"]]
+        alerts = [alert for alert in alerts if alert["labels"]["alertname"].startswith(name)]
         return next((alert for alert in alerts if alert["labels"]["brand"] == brand), None)
 
     return stack.wait_until(find)
@@ -97,6 +155,7 @@ def as_grafana_sends(expression, brand=".+"):
         "mode": ".+",
         "window": "1m",
         "__range": "4s",
+        "__interval": "1m",
         "__rate_interval": "1m",
     }
     return re.sub(r"\$(\w+)", lambda variable: values[variable[1]], expression)
@@ -113,34 +172,75 @@ def test_a_burst_of_negative_posts_reaches_the_webhook(stack):
     assert alert["annotations"]["summary"].endswith("against a usual 20%.")
 
 
-def test_a_new_brand_is_reported_by_its_exact_name_with_a_link_to_the_page(stack):
+def test_a_surge_reaches_the_webhook(stack):
+    alert = notified(stack, "Zorblax", "VolumeSurge")
+    assert alert["annotations"]["summary"].endswith("posts in the last 15m, against a usual 4.")
+    stack.wait_until(lambda: len(posts_behind(stack, alert)) == 60)
+
+
+def test_a_backlog_is_reported_with_its_own_times_and_its_link_shows_its_posts(stack):
+    alert = notified(stack, "Late")
+    began = datetime.fromtimestamp(HOURS_AGO, UTC)
+    assert f"in a backlog from {began.day} {began:%b %H:%M} to " in alert["annotations"]["summary"]
+    stack.wait_until(lambda: len(posts_behind(stack, alert)) == 60)
+    assert stack.query('ALERTS{brand="Late", window!="backlog"}') == []
+
+
+def test_slack_gets_the_summary_and_the_link_and_a_name_stays_text(stack):
+    annotations = notified(stack, AWKWARD)["annotations"]
+
+    def find():
+        shown = [message["attachments"][0] for message in stack.slack_messages]
+        return next((each for each in shown if annotations["posts"] in each["text"]), None)
+
+    message = stack.wait_until(find)
+    summary = html.escape(annotations["summary"], quote=False)
+    assert message["text"] == f"{summary} <{annotations['posts']}|See the posts>\n"
+    assert html.escape(AWKWARD, quote=False) in message["title"]
+    assert "<!channel>" not in json.dumps(stack.slack_messages)
+
+
+def test_a_brand_from_the_page_is_reported_by_its_exact_name_with_a_link_to_the_page(stack):
     alert = notified(stack, AWKWARD)
     assert alert["labels"]["alertname"] == "NegativeWithoutBaseline"
     assert alert["annotations"]["summary"].startswith(f"{AWKWARD}: ")
-    link = urlsplit(alert["annotations"]["posts"])
-    assert link.port == stack.ports["web"]
-    assert dict(parse_qsl(link.query)) == {"brand": AWKWARD, "label": "negative", "period": "15m"}
+    stack.wait_until(lambda: len(posts_behind(stack, alert)) == 60)
+
+
+def test_the_metrics_follow_a_brand_that_is_added_edited_and_removed(stack):
+    def rules():
+        return {it["metric"]["rule"] for it in stack.query('polarity_brand_info{brand="Brief"}')}
+
+    ask_the_page(stack, "brands/Brief", "PUT", {"match": ["briefco"]})
+    first = stack.wait_until(rules)
+    ask_the_page(stack, "brands/Brief", "PUT", {"query": "briefco OR briefly"})
+    (second,) = stack.wait_until(lambda: rules() - first)
+    marks = stack.query(as_grafana_sends(mark_queries()["Brand rule"], "Brief"))
+    assert second in {mark["metric"]["rule"] for mark in marks}
+    ask_the_page(stack, "brands/Brief", "DELETE")
+    stack.wait_until(lambda: not stack.query('{__name__=~"polarity_.*", brand="Brief"}'))
+    assert stack.query('count_over_time(ALERTS{brand="Brief"}[1h])') == []
 
 
 def test_replays_raise_no_alert(stack):
-    notified(stack, "Zorblax")
-    alerts = stack.query('ALERTS{brand!=""}')
-    assert {alert["metric"]["brand"] for alert in alerts} == {"Zorblax", AWKWARD}
+    alerts = stack.query('count_over_time(ALERTS{brand!=""}[1h])')
+    assert {alert["metric"]["brand"] for alert in alerts} == {"Zorblax", "Late", AWKWARD}
 
 
-def test_the_page_needs_the_token_in_its_link_and_passes_its_health_check(stack, link):
+def test_the_page_needs_the_token_in_its_link_and_passes_its_health_check(stack):
     assert http_get(stack.ports["web"], "/api/status")[0] == 401
-    assert use_the_page(link) == 200
-    assert link.partition("#token=")[2] not in stack.log("web")
+    assert ask_the_page(stack, "status")
+    assert stack.link.partition("#token=")[2] not in stack.log("web")
     stack.execute("web", "probe.py", stack.ports["web"])
 
 
-def test_every_query_of_every_panel_returns_data(stack, link):
+def test_every_query_of_every_panel_returns_data(stack):
     # A fallback of zero would hide a query that matches nothing.
     empty = [
-        (title, as_grafana_sends(e).removesuffix(" or vector(0)")) for title, e in panel_queries()
+        (title, as_grafana_sends(e).removesuffix(" or vector(0)"))
+        for title, e in [*panel_queries(), *mark_queries().items()]
     ]
-    start = time.time() - 300
+    start = stack.monitored_since
 
     def has_data(expression):
         end = time.time()
@@ -148,7 +248,7 @@ def test_every_query_of_every_panel_returns_data(stack, link):
         return any(value != "NaN" for series in found for _, value in series["values"])
 
     def all_have_data():
-        use_the_page(link)
+        ask_the_page(stack, "status")
         while empty and has_data(empty[-1][1]):
             empty.pop()
         return not empty
@@ -162,7 +262,6 @@ def test_every_query_of_every_panel_returns_data(stack, link):
 
 
 def test_the_variables_offer_the_brands_and_one_can_be_chosen_whatever_its_name(stack):
-    notified(stack, AWKWARD)
     variable, *_ = shipped_dashboards()[0]["templating"]["list"]
     metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", variable["query"]).groups()
     assert AWKWARD in stack.api(f"label/{label}/values", **{"match[]": metric})
@@ -190,7 +289,9 @@ def test_rules_evaluate_and_select_series_that_the_parts_really_export(stack):
         for selector in re.findall(r"(?<![\w:])polarity_\w+(?![\w:])(?:\{.*?\})?", rule["expr"])
     }
     assert selectors
-    assert [selector for selector in selectors if not stack.query(selector)] == []
+    # Only `polarity up` exports the one that is missing.
+    missing = [each for each in selectors if not stack.query(f"last_over_time({each}[1h])")]
+    assert missing == ["polarity_part_restarts_total"]
     rules = [rule for group in stack.api("rules")["groups"] for rule in group["rules"]]
     assert len(rules) == len(shipped_rules())
     assert [rule["lastError"] for rule in rules if rule["health"] == "err"] == []

@@ -2,6 +2,10 @@ import re
 
 import pytest
 
+from stream.settings import Settings
+from stream.tools.up.desk import Desk
+from stream.tools.up.folder import DataFolder
+from stream.tools.up.run import _UpSettings
 from tests.support.deploy import DEPLOY, ROOT, read_yaml, run, shipped_rules
 from tests.support.needs import program
 
@@ -13,9 +17,28 @@ def alert_names():
     return {rule["alert"] for rule in shipped_rules() if "alert" in rule}
 
 
-def test_prometheus_accepts_its_configuration():
-    output = run(program("promtool"), "check", "config", DEPLOY / "prometheus/prometheus.yml")
+@pytest.mark.parametrize("file", ["prometheus.yml", "up.yml"])
+def test_prometheus_accepts_its_configuration(file):
+    output = run(program("promtool"), "check", "config", DEPLOY / "prometheus" / file)
     assert sum(map(int, re.findall(r"(\d+) rules found", output))) == len(shipped_rules())
+
+
+def test_prometheus_looks_for_each_part_of_a_desk_at_its_usual_port(tmp_path):
+    desk = Desk(DataFolder(tmp_path), Settings(), {}, restarts=True)
+    parts = {part.name: part for part in desk.services} | {
+        "web": desk.page,
+        "ingest": desk.page_sources,
+    }
+    listening = {job: part.listener.url for job, part in parts.items()}
+    listening["supervisor"] = f"http://127.0.0.1:{_UpSettings.usual_metrics_port}"
+    config = read_yaml(DEPLOY / "prometheus/up.yml")
+    scraped = {
+        job["job_name"]: f"http://{job['static_configs'][0]['targets'][0]}"
+        for job in config["scrape_configs"]
+        if job["job_name"] != "alertmanager"
+    }
+    assert scraped == listening
+    assert config["global"]["external_labels"]["page_url"] == listening["web"]
 
 
 @pytest.mark.slow

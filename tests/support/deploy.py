@@ -55,6 +55,15 @@ def panel_queries():
     ]
 
 
+def mark_queries():
+    """The expression of each kind of mark on the charts, by its name."""
+    return {
+        marks["name"]: marks["expr"]
+        for dashboard in shipped_dashboards()
+        for marks in dashboard["annotations"]["list"]
+    }
+
+
 @cache
 def _compose():
     for command in (["docker", "compose"], ["docker-compose"]):

@@ -1,4 +1,4 @@
-"""The services of docker-compose.yml as processes on loopback, with a webhook for their alerts.
+"""The services of docker-compose.yml as processes on loopback, with a webhook and a fake Slack.
 
 They run their shipped commands, rules and routes. What differs is addresses and paths, a scrape
 every second, and fixed targets where Compose has DNS.
@@ -29,6 +29,7 @@ class Stack(ExitStack):
         self.kafka = kafka
         self.ports = {}
         self.notifications = []
+        self.slack_messages = []
         self._processes = {}
         self._prometheus = program("prometheus")
         self._alertmanager = program("prometheus-alertmanager", "alertmanager")
@@ -57,12 +58,15 @@ class Stack(ExitStack):
         return run(sys.executable, *arguments, cwd=DEPLOY / "image", env=self._environment(name))
 
     def start_monitors(self, jobs):
-        """`jobs` gives the service that each of Prometheus's jobs scrapes."""
+        """`jobs` gives the services that each of Prometheus's jobs scrapes."""
+        self.monitored_since = time.time()
         self.ports |= {"alertmanager": free_port(), "prometheus": free_port()}
         routing = read_yaml(DEPLOY / "alertmanager/alertmanager.yml")
         webhook = self._start_webhook()
         for receiver in routing["receivers"]:
             receiver["webhook_configs"] = [{"url": webhook}]
+            receiver["slack_configs"] = [{"api_url": f"{webhook}slack"}]
+        routing["templates"] = [str(DEPLOY / "alertmanager" / it) for it in routing["templates"]]
         self._monitor("alertmanager", self._alertmanager, routing, "--storage.path")
 
         config = read_yaml(DEPLOY / "prometheus/prometheus.yml")
@@ -71,7 +75,7 @@ class Stack(ExitStack):
         config["alerting"]["alertmanagers"] = [self._target("alertmanager")]
         assert set(jobs) <= {job["job_name"] for job in config["scrape_configs"]}
         config["scrape_configs"] = [
-            {"job_name": job, **self._target(service)} for job, service in jobs.items()
+            {"job_name": job, **self._target(*services)} for job, services in jobs.items()
         ]
         expand = "--enable-feature=expand-external-labels"
         self._monitor("prometheus", self._prometheus, config, "--storage.tsdb.path", expand)
@@ -115,8 +119,8 @@ class Stack(ExitStack):
         local = {key: value.replace("0.0.0.0", "127.0.0.1") for key, value in shipped.items()}
         return os.environ | local | self._variables
 
-    def _target(self, name):
-        return {"static_configs": [{"targets": [f"127.0.0.1:{self.ports[name]}"]}]}
+    def _target(self, *names):
+        return {"static_configs": [{"targets": [f"127.0.0.1:{self.ports[n]}" for n in names]}]}
 
     def _monitor(self, name, path, config, storage_flag, *more):
         file = self.folder / f"{name}.yml"
@@ -151,14 +155,15 @@ class Stack(ExitStack):
             process.wait()
 
     def _start_webhook(self):
-        notifications = self.notifications
+        received = {"/": self.notifications, "/slack": self.slack_messages}
 
         class Receiver(BaseHTTPRequestHandler):
             def do_POST(self):
                 body = self.rfile.read(int(self.headers["Content-Length"]))
-                notifications.append(json.loads(body))
-                self.send_response(204)
+                received[self.path].append(json.loads(body))
+                self.send_response(200)
                 self.end_headers()
+                self.wfile.write(b"ok")
 
         server = self.enter_context(HTTPServer(("127.0.0.1", 0), Receiver))
         threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -8,7 +8,7 @@ groups:
       # A stopped container leaves DNS, and so has no `up` at all.
       - alert: PartDown
         expr: |
-          up{job=~"scorer|trainer|ingest|web|alertmanager|grafana"} == 0
+          up{job=~"scorer|trainer|ingest|web|indexer|alerter|supervisor|alertmanager|grafana"} == 0
           or absent(up{job="scorer"})
           or absent(up{job="trainer"})
         for: 2m
@@ -16,6 +16,14 @@ groups:
         annotations:
           summary: >-
             {{ $labels.job }}{{ with $labels.instance }} at {{ . }}{{ end }} has been down for 2 minutes.
+
+      # `polarity up` restarts a part too quickly for PartDown.
+      - alert: PartRestarting
+        expr: increase(polarity_part_restarts_total[15m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            polarity up has restarted {{ $labels.part }} {{ printf "%.0f" $value }} times in 15 minutes.
 
       - alert: KafkaUnreachable
         expr: max by (job) (polarity_consumer_ready) == 0
@@ -30,6 +38,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The page at {{ $labels.instance }} has been unable to store posts for 5 minutes.
+
+      # It is 1 for a moment at each retry.
+      - alert: HistoryNotUpdating
+        expr: max(avg_over_time(polarity_history_up[15m]) and polarity_history_up) < 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Stored posts cannot be brought up to date with the brands, themes and model.
 
       - alert: LagHigh
         expr: job:polarity_lag_records:sum > scalar(polarity_threshold:lag_records)
@@ -62,6 +78,22 @@ groups:
             Live posts have been slow for 10 minutes: one in twenty waits over
             {{ humanizeDuration $value }} for its score.
 
+      - record: effort:polarity_posts:share
+        expr: |
+          sum by (effort) (rate(polarity_posts_by_effort_total[5m]))
+          / on () group_left () (sum(rate(polarity_posts_by_effort_total[5m])) > 0)
+
+      - alert: EncoderOverloaded
+        expr: |
+          effort:polarity_posts:share{effort="fast"} > scalar(polarity_threshold:fast_share)
+          and on () polarity_scoring_info{effort="full"}
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The scorers have had too little time for the encoder for 30 minutes:
+            {{ humanizePercentage $value }} of posts are scored at fast.
+
       - alert: DeadLetters
         expr: |
           sum by (job, reason) (
@@ -83,6 +115,35 @@ groups:
           summary: >-
             polarity {{ $labels.job }} lost records ({{ $labels.reason }}) in the last hour:
             {{ printf "%.0f" $value }} since it started. polarity doctor says which.
+
+  # The built-in alerts cannot report their own failure.
+  - name: alerter
+    rules:
+      # Looking back a day also catches an alerter whose container has stopped.
+      - alert: AlerterNotChecking
+        expr: |
+          max(last_over_time(polarity_alerter_rules[1d])) > 0
+          unless time() - max(max_over_time(polarity_alerter_checked_timestamp_seconds[1h]))
+            < scalar(polarity_threshold:alerter_silence_seconds)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No alerter is checking the alert rules that were set up on the page.
+
+      - alert: AlertsWaiting
+        expr: max(polarity_alerter_waiting_deliveries) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            The alerter has had messages waiting to be delivered for 15 minutes, now
+            {{ printf "%.0f" $value }}.
+
+      - alert: AlertsNotDelivered
+        expr: sum(increase(polarity_alerter_deliveries_total{outcome="given_up"}[1h])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The alerter gave up on {{ printf "%.0f" $value }} message(s) in the last hour.
 
   - name: sources
     rules:

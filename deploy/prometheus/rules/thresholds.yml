@@ -19,10 +19,24 @@ groups:
       # complaints: 23 of 30 posts must be negative, or 65 of 100.
       - {record: "polarity_threshold:assumed_negative_share", expr: "0.5"}
 
+      # A surge is this many times the usual posts. A daily cycle alone cannot put more than 4 times
+      # the average into 6 hours.
+      - {record: "polarity_threshold:surge_ratio", expr: "5"}
+      # The same until a brand has been seen at this hour of the day, as a morning may be that busy.
+      - {record: "polarity_threshold:surge_first_day_ratio", expr: "10"}
+      # Five times next to nothing is not news.
+      - {record: "polarity_threshold:surge_posts", expr: "30"}
+      # Quarters of an hour that make a usual volume.
+      - {record: "polarity_threshold:surge_baseline_quarters", expr: "3"}
+
       # Ten full batches. A worker that keeps up clears that many in seconds.
       - {record: "polarity_threshold:lag_records", expr: "10000"}
       # The 95th percentile, from arrival to score. Well under a second is normal.
       - {record: "polarity_threshold:latency_seconds", expr: "5"}
+      # The share of posts at `fast` from which `auto` is no longer just absorbing a burst.
+      - {record: "polarity_threshold:fast_share", expr: "0.5"}
+      # An alerter checks every few seconds, and a standby takes over well within this.
+      - {record: "polarity_threshold:alerter_silence_seconds", expr: "5 * 60"}
       # Dead letters to tolerate in 15 minutes. None, since each is a post or label left out.
       - {record: "polarity_threshold:dead_letters", expr: "0"}
 

@@ -14,6 +14,7 @@ from prometheus_client.utils import floatToGoString
 
 from stream.inputs.payloads import REJECT_REASONS
 from stream.pipeline import ALL_SKIP_REASONS
+from stream.services.scorer.live_mentions import brand_places
 from stream.services.scorer.routing import Routed, WrittenScores
 
 _MODES = ("live", "replay")
@@ -193,8 +194,7 @@ class _Histograms:
 
 def _brand_groups(brands: Sequence[str], among: Sequence[str]) -> np.ndarray:
     """For each brand and mode, its group among those of other brands, or -1 if it has none."""
-    places = {name: place for place, name in enumerate(among)}
-    found = np.array([places.get(name, -1) for name in brands], np.intp)[:, None]
+    found = brand_places(brands, among)[:, None]
     return np.where(found < 0, -1, found * len(_MODES) + np.arange(len(_MODES))).ravel()
 
 

@@ -20,6 +20,7 @@ from stream.models import FAILURE_REASONS, ModelFollower
 from stream.monitoring import MonitoringServer, new_registry
 from stream.services.collectors import ConsumerCollector, ModelCollector, ModelSource
 from stream.services.scorer.efforts import Efforts
+from stream.services.scorer.live_mentions import LiveMentions
 from stream.services.scorer.metrics import BatchCounts, ScorerMetrics
 from stream.services.scorer.routing import Limits, Routed, Router
 from stream.services.scorer.rules import require_brands, scorer_pipeline
@@ -52,6 +53,7 @@ class Scorer:
         self._pinned = _PinnedModel(ensemble.load(model_file, effort)) if model_file else None
         self._topics = Topics.named_by(settings.kafka)
         self._metrics = ScorerMetrics(self._brands.now.compiled.names)
+        self._live_mentions = LiveMentions()
         self._registry = new_registry()
         self._losses = LossLog(settings.kafka, "scorer", self._registry)
         self._app = BatchApp(
@@ -64,6 +66,7 @@ class Scorer:
         )
         self._efforts = Efforts(settings.scorer, self._app)
         self._registry.register(self._metrics)
+        self._registry.register(self._live_mentions)
         self._registry.register(ConsumerCollector(self._app))
         self._starting: str | None = "Waiting for Kafka."
         self._version: str | None = None
@@ -110,6 +113,7 @@ class Scorer:
 
         def use(brands: BrandsInForce) -> None:
             self._metrics.expect_brands(brands.compiled.names)
+            self._live_mentions.expect_rules(brands.digests)
             pipeline = scorer_pipeline(scorer, brands.compiled)
             self._router = Router(pipeline, limits, pinned=bool(self._pinned))
             log.info("Watching %d brand(s)", len(brands.watched))
@@ -151,6 +155,8 @@ class Scorer:
     async def _confirm(self, deliveries: list[Awaitable[None]], counts: BatchCounts) -> None:
         await asyncio.gather(*deliveries)
         self._metrics.count(counts)
+        if counts.scores:
+            self._live_mentions.count(counts.scores)
 
     def _log_rejections(self, batch: RecordBatch, routed: Routed) -> None:
         # A flood of junk must not become a flood of log lines.

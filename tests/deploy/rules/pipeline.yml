@@ -1,5 +1,5 @@
 rule_files: [../../../deploy/prometheus/rules/thresholds.yml, ../../../deploy/prometheus/rules/pipeline.yml]
-group_eval_order: [thresholds, pipeline, sources]
+group_eval_order: [thresholds, pipeline, alerter, sources]
 
 tests:
   - name: a part that stops answering or leaves DNS fires; a restart or scaling down does not
@@ -199,3 +199,87 @@ tests:
         exp_alerts:
           - exp_labels: {source: mastodon, severity: warning}
             exp_annotations: {summary: "mastodon is connected, but sends no posts."}
+
+  - name: a part that keeps dying fires; one restart does not
+    interval: 1m
+    input_series:
+      - {series: 'polarity_part_restarts_total{part="scorer"}', values: 0+0x15 1 2 3+0x3}
+      - {series: 'polarity_part_restarts_total{part="kafka"}', values: 0+0x15 1+0x5}
+    alert_rule_test:
+      - {eval_time: 16m, alertname: PartRestarting}
+      - eval_time: 20m
+        alertname: PartRestarting
+        exp_alerts:
+          - exp_labels: {part: scorer, severity: warning}
+            exp_annotations: {summary: polarity up has restarted scorer 3 times in 15 minutes.}
+
+  - name: history that keeps failing fires, despite its retries; a short failure does not
+    interval: 1m
+    input_series:
+      - {series: 'polarity_history_up{job="indexer"}', values: 1+0x10 0 0 1+0x7 0+0x4 1 0+0x4 1 0+0x9}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: HistoryNotUpdating}
+      - eval_time: 38m
+        alertname: HistoryNotUpdating
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Stored posts cannot be brought up to date with the brands, themes and model."}
+
+  - name: half an hour mostly at fast fires; a burst does not
+    interval: 1m
+    input_series:
+      - {series: 'polarity_scoring_info{effort="full"}', values: 1+0x60}
+      - {series: 'polarity_posts_by_effort_total{effort="full"}', values: 0+100x60}
+      - {series: 'polarity_posts_by_effort_total{effort="fast"}', values: 0+900x10 9000+0x9 9300+300x39}
+    alert_rule_test:
+      - {eval_time: 35m, alertname: EncoderOverloaded}
+      - eval_time: 60m
+        alertname: EncoderOverloaded
+        exp_alerts:
+          - exp_labels: {effort: fast, severity: warning}
+            exp_annotations:
+              summary: "The scorers have had too little time for the encoder for 30 minutes: 75% of posts are scored at fast."
+
+  - name: scorers that are set to fast, and an alerter without rules, stay quiet
+    interval: 1m
+    input_series:
+      - {series: 'polarity_scoring_info{effort="fast"}', values: 1+0x35}
+      - {series: 'polarity_posts_by_effort_total{effort="fast"}', values: 0+900x35}
+      - {series: polarity_alerter_rules, values: 0+0x5 stale}
+    alert_rule_test:
+      - {eval_time: 35m, alertname: EncoderOverloaded}
+      - {eval_time: 35m, alertname: AlerterNotChecking}
+
+  - name: no alerter fires; a standby that takes over does not
+    interval: 1m
+    input_series:
+      - {series: 'polarity_alerter_rules{instance="a"}', values: 2+0x5 stale}
+      - {series: 'polarity_alerter_checked_timestamp_seconds{instance="a"}', values: 0+60x5 stale}
+      - {series: 'polarity_alerter_checked_timestamp_seconds{instance="b"}', values: _x7 420+60x8 stale}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: AlerterNotChecking}
+      - eval_time: 23m
+        alertname: AlerterNotChecking
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: No alerter is checking the alert rules that were set up on the page.}
+
+  - name: messages that stay undelivered fire; a retry that works does not
+    interval: 1m
+    input_series:
+      - {series: polarity_alerter_waiting_deliveries, values: 0 1+0x4 0+0x13 2+0x20 0+0x20}
+      - {series: 'polarity_alerter_deliveries_total{outcome="error"}', values: 0+1x60}
+      - {series: 'polarity_alerter_deliveries_total{outcome="given_up"}', values: 0+0x40 2+0x19}
+    alert_rule_test:
+      - {eval_time: 19m, alertname: AlertsWaiting}
+      - eval_time: 36m
+        alertname: AlertsWaiting
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "The alerter has had messages waiting to be delivered for 15 minutes, now 2."}
+      - {eval_time: 36m, alertname: AlertsNotDelivered}
+      - eval_time: 60m
+        alertname: AlertsNotDelivered
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: The alerter gave up on 2 message(s) in the last hour.}

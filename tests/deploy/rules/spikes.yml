@@ -1,6 +1,7 @@
 rule_files: [../../../deploy/prometheus/rules/thresholds.yml, ../../../deploy/prometheus/rules/brands.yml]
 group_eval_order: [thresholds, brand-baselines, brands]
 
+# These cases have only the series that every scorer exports. like_with_like.yml has the rest.
 # Each series has one sample a minute. "0+2x60 126+6x14" is 2 a minute for an hour, then 6.
 tests:
   - name: a rise from 20% to 60% over two scorers and five classes fires, once
@@ -25,7 +26,7 @@ tests:
           - exp_labels: {brand: 'A&B "Co"', window: 15m, severity: critical}
             exp_annotations:
               summary: 'A&B "Co": 60% of posts were negative in the last 15m, against a usual 20%.'
-              posts: http://page/?brand=A%26B+%22Co%22&label=negative&period=15m
+              posts: http://page/?brand=A%26B+%22Co%22&label=negative&from=1970-01-01T00:58:00Z&to=1970-01-01T01:16:00Z
       - {eval_time: 75m, alertname: NegativeWithoutBaseline}
       - {eval_time: 100m, alertname: NegativeSpike}
 
@@ -88,7 +89,7 @@ tests:
           - exp_labels: {brand: Acme, window: 15m, severity: critical}
             exp_annotations:
               summary: "Acme: 50% of posts were negative in the last 15m, against a usual 0%."
-              posts: http://page/?brand=Acme&label=negative&period=15m
+              posts: http://page/?brand=Acme&label=negative&from=1970-01-01T00:58:00Z&to=1970-01-01T01:16:00Z
 
   - name: a new install warns of a mostly negative brand, until it learns that this is usual
     interval: 1m
@@ -109,7 +110,7 @@ tests:
           - exp_labels: {brand: Grim, window: 15m, severity: warning}
             exp_annotations:
               summary: "Grim: 80% of posts were negative in the last 15m. It has no baseline yet, so that may be usual."
-              posts: http://page/?brand=Grim&label=negative&period=15m
+              posts: http://page/?brand=Grim&label=negative&from=1969-12-31T23:48:00Z&to=1970-01-01T00:06:00Z
       - {eval_time: 5m, alertname: NegativeSpike}
       - {eval_time: 45m, alertname: NegativeWithoutBaseline}
       - {eval_time: 45m, alertname: NegativeSpike}
@@ -142,7 +143,7 @@ tests:
           - exp_labels: {brand: Small, window: 6h, severity: warning}
             exp_annotations:
               summary: "Small: 60% of posts were negative in the last 6h, against a usual 20%."
-              posts: http://page/?brand=Small&label=negative&period=6h
+              posts: http://page/?brand=Small&label=negative&from=1970-01-01T03:58:00Z&to=1970-01-01T10:01:00Z
 
   - name: a small brand is watched before it has a baseline
     interval: 1m
@@ -158,4 +159,4 @@ tests:
           - exp_labels: {brand: Small, window: 6h, severity: warning}
             exp_annotations:
               summary: "Small: 100% of posts were negative in the last 6h. It has no baseline yet, so that may be usual."
-              posts: http://page/?brand=Small&label=negative&period=6h
+              posts: http://page/?brand=Small&label=negative&from=1969-12-31T19:08:00Z&to=1970-01-01T01:11:00Z
