@@ -327,7 +327,7 @@ groups:
           (
             brand_window:polarity_volume:surge{window="15m"}
             unless on () (
-              polarity_source_connected == 1
+              max_over_time(polarity_source_connected[15m]) == 1
               unless on (source) max_over_time(polarity_source_connected[15m] offset 20m) == 1
             )
           )

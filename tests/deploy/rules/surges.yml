@@ -25,10 +25,10 @@ tests:
               summary: "Air: 1200 posts in the last 15m, against a usual 60."
               posts: http://page/?brand=Air&from=1970-01-01T01:58:00Z&to=1970-01-01T02:16:00Z
 
-  - name: a first source, and one that catches up after an outage, are quiet
+  - name: a first source, and one that catches up after an outage and reconnects, are quiet
     interval: 5m
     input_series:
-      - {series: 'polarity_source_connected{source="bluesky"}', values: _x24 1+0x24 0+0x35 1+0x11}
+      - {series: 'polarity_source_connected{source="bluesky"}', values: _x24 1+0x24 0+0x35 1 0 1+0x9}
       - series: polarity_brand_mentions_total{brand="Acme", mode="live", label="neutral"}
         values: 0+0x24 100+100x23 2400+0x35 6100+100x11
     promql_expr_test:
