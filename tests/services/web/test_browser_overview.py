@@ -196,7 +196,7 @@ def test_a_surge_among_many_brands_and_an_earlier_model_are_marked(site, tab, st
     tab.goto(tale(site, start))
     expect(tab.locator(".answer")).to_contain_text("B199 is doing worst")
     expect(tab.locator(".story")).to_contain_text("8 times its usual peak")
-    marks = ["Daily totals only", "Judged by an earlier model", "B199 surged"]
+    marks = ["Daily totals only", "Judged by an earlier model", "Surge of posts: B199"]
     expect(tab.locator(".stretch")).to_have_text(marks)
     expect(tab.locator(".line-name")).to_have_count(6)
     expect(tab.locator(".line-name.stressed")).to_have_text("B199")

@@ -31,11 +31,12 @@ export function ChartCard({ overview, story, styles, hovered }) {
   const { address, go } = useAddress();
   const stressed = styles.has(hovered) ? hovered : story.subject?.name;
   const { trouble } = story;
+  const name = story.subject?.name ?? "All posts";
   const earlier = story.subject?.comparable_since ?? overview.comparable_since;
   const marks = (/** @type {Scene} */ scene) => html`
     ${overview.totals_before && html`<${Stretch} scene=${scene} kind="totals" to=${overview.totals_before}>Daily totals only<//>`}
     ${earlier && html`<${Stretch} scene=${scene} kind="earlier" to=${earlier.time}>${BREAKS[earlier.reason]}<//>`}
-    ${trouble && !address.from && html`<${Stretch} scene=${scene} kind="trouble" from=${trouble.from} to=${trouble.to}>${story.subject?.name} ${trouble.fall ? "fell" : "surged"}<//>`}
+    ${trouble && !address.from && html`<${Stretch} scene=${scene} kind="trouble" from=${trouble.from} to=${trouble.to}>${trouble.fall ? `${name} fell` : `Surge of posts: ${name}`}<//>`}
     <${IncidentMarks} scene=${scene} period=${overview.period} brand=${address.brand} />
   `;
   const title = ["posts", "split"].includes(address.chart) ? "Posts" : "Net sentiment";

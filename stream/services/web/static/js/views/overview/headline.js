@@ -15,6 +15,7 @@ import { FEWEST_TO_RANK } from "./story.js";
 /** @import { Story } from "./story.js" */
 
 const FEWEST_TO_CALL_STEADY = 50;
+const MOST_NAMED = 3;
 
 /** @param {{overview: Overview, story: Story, subjects: string[]}} props the subjects of the negative posts */
 export function Headline({ overview, story, subjects }) {
@@ -33,7 +34,8 @@ export function Headline({ overview, story, subjects }) {
     trouble ? `${it} ${since(trouble)}` : steady,
     named.length > 0 &&
       `${subject ? "Its negative" : "Negative"} posts ${trouble?.to ? "then spoke" : "speak"} of ${listed(named)}.`,
-    yours && `${yours.name}, yours, ${standing(ranked.indexOf(yours), ranked.length)}.`,
+    yours &&
+      `${yours.name}, yours, ${story.worst.includes(yours) ? "is among them" : standing(ranked.indexOf(yours), ranked.length)}.`,
   ];
   const breakdown =
     trouble?.fall &&
@@ -72,13 +74,13 @@ function who(overview, { subject, ranked, worst }, brand) {
     const place = standing(ranked.indexOf(subject), ranked.length);
     return html`${name} ${place}, with a net sentiment of ${net}.`;
   }
-  const [other, ...more] = worst.filter((each) => each !== subject);
-  if (!other) return html`${name} is doing worst, with a net sentiment of ${net}.`;
-  if (more.length) {
-    return html`${name} (${net}) is among the worst ${count(worst.length)}, too close to rank.`;
-  }
-  const second = html`<bdi>${other.name}</bdi> (${points(other.current.net_sentiment)})`;
-  return html`${name} (${net}) and ${second} are doing worst, too close to rank.`;
+  if (worst.length < 2) return html`${name} is doing worst, with a net sentiment of ${net}.`;
+  const tied = [subject, ...worst.filter((each) => each !== subject)];
+  // The isolates keep a right-to-left name from reordering the figures beside it.
+  const named = tied.map((it) => `\u2068${it.name}\u2069 (${points(it.current.net_sentiment)})`);
+  const brands =
+    tied.length > MOST_NAMED ? [...named.slice(0, 2), plural(tied.length - 2, "other")] : named;
+  return `${listed(brands)} are doing worst, too close to rank.`;
 }
 
 /** @type {(fromWorst: number, brands: number) => string} */
@@ -110,7 +112,8 @@ function withoutFall(overview, { subject, last_since }) {
 /** @param {{overview: Overview}} props */
 export function KeyFigures({ overview }) {
   const { current } = overview;
-  const { brand } = useAddress().address;
+  const { brand, q, source, author, lang, theme, status } = useAddress().address;
+  const all = q || source || author || lang || theme || status ? "Matching posts" : "All posts";
   /** @type {(name: string, measure: Measure, value: unknown) => unknown} */
   const figure = (name, measure, value) => html`
     <${Figure} name=${name} value=${value}>
@@ -120,7 +123,7 @@ export function KeyFigures({ overview }) {
   return html`
     <section class="card key-figures" aria-label="Figures">
       <h2>
-        <bdi>${brand || "All posts"}</bdi>
+        <bdi>${brand || all}</bdi>
         ${isComparable(overview) && html`<span class="note">against the period before</span>`}
       </h2>
       <div class="figures">

@@ -83,7 +83,7 @@ function Talk({ table, filters }) {
     rising.length > 0 && `Talk of ${quoted(rising)} is growing.`,
     sorest &&
       !label &&
-      `Feeling is worst on ${quoted([sorest])}, at ${points(sorest.net_sentiment)}.`,
+      `Feeling is worst on ${quoted([sorest])}, at ${points(sorest.net_sentiment)}${sorest.net_interval ? "" : " (unchecked)"}.`,
     table.applying && "Earlier posts are still being sorted, so your themes’ counts will change.",
     hasKept
       ? !table.applying &&
