@@ -52,7 +52,7 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
         return int(re.search(pattern + r" +(?:http://)?127.0.0.1:(\d+)", up.log)[1])
 
     up, processes = start()
-    for part in ("scorer", "trainer", "source-sky", "sources"):
+    for part in ("scorer", "trainer", "alerter", "source-sky", "sources"):
         assert http_get(address(part), "/readyz")[0] == 200
     assert "Another `polarity up`" in polarity("up", "--data", data, expect=1).stderr
 
