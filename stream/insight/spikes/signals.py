@@ -21,8 +21,6 @@ _SENSITIVITIES: dict[Sensitivity, tuple[float, float]] = {
 """What is added to a bar's `z`, and what its `rise` is multiplied by."""
 _LEAST_POINTS = 0.05
 _Z_OF_SHARE_BESIDE_COUNT, _Z_MORE_FOR_SHARE_ALONE = 1, 0.8
-_HURRY = 2.5
-"""Longer windows than ten minutes get a higher bar, so that the quick ones can have a lower."""
 
 
 class Bar(NamedTuple):
@@ -39,7 +37,7 @@ class Bar(NamedTuple):
         return Bar(self.z + more, self.rise * times, self.posts)
 
 
-VOLUME, NEGATIVE = Bar(5, 2, 10), Bar(4.18, 1.8, 5)
+VOLUME, NEGATIVE = Bar(5, 2, 10), Bar(4.22, 1.8, 5)
 THEME, NEW_WORD = Bar(4.6, 3, 8), Bar(5.5, 12, 10)
 
 
@@ -137,7 +135,7 @@ class Scanner:
             of_count = _deviance_of_a_tripling(hits, expected * usual, both_spreads, clumps)
             rest = expected * (1 - usual)
             surged_alone = (
-                (of_count >= bar.z**2 + _HURRY * np.log(max(size / 10, 1)))
+                (of_count >= bar.z**2 + _handicap(size, expected * usual))
                 & (hits >= bar.rise * expected * usual)
                 & (posts - hits <= 1.5 * rest + 2 * np.sqrt(rest))
                 & (of_share >= _Z_OF_SHARE_BESIDE_COUNT**2)
@@ -204,6 +202,17 @@ def _extent(signal: Signal, floor: int, fired: int, calm_at: int) -> tuple[int, 
     # The shortest reach each way that leaves out no more than a stray post.
     before, after = (int((each >= each.max() - 1).argmax()) for each in (back, onward))
     return fired - before, fired + after + 1
+
+
+def _handicap(minutes: int, expected: np.ndarray) -> np.ndarray:
+    """What is added to a window's bar, to spend the false alarms where they buy most time.
+
+    A window that is longer than it need be pays. A slow series has fewer chances of a false alarm,
+    so it is let off a little.
+    """
+    too_long = np.maximum(np.minimum(minutes / 10, expected / 7), 1)
+    slowness = np.clip(expected / minutes, 0.02, 1)
+    return 2.5 * np.log(too_long) + 0.9 * np.log(slowness)
 
 
 def _with_odds(share: np.ndarray, times: float) -> np.ndarray:

@@ -174,7 +174,15 @@ class Alerter(Collector):
 
     def _rules(self) -> tuple[dict[str, AlertRule], dict[str, str]]:
         rules, skipped = usable_alerts(self._watch.entries("alert"))
-        return {name: rule for name, rule in rules.items() if not rule.paused}, skipped
+        watched = self._brands.now.watched
+        renamed = {it.formerly: name for name, it in watched.items() if it.formerly not in watched}
+        return {
+            name: msgspec.structs.replace(
+                rule, brand=rule.brand and renamed.get(rule.brand, rule.brand)
+            )
+            for name, rule in rules.items()
+            if not rule.paused
+        }, skipped
 
     def _check_if_due(self, rules: dict[str, AlertRule], remarks: dict[str, str]) -> None:
         now, started = time.time(), time.thread_time()
