@@ -1,8 +1,8 @@
 """The page's own alerter and a second one, with a real broker and a webhook on loopback."""
 
-import json
 import time
 
+from stream.watch.topic import encode_entry
 from tests.support.kafka import flags, free_port, produce, scrape
 from tests.support.receivers import web_receiver
 from tests.support.talk import talk, usual_days
@@ -18,9 +18,8 @@ def test_two_alerters_send_one_message_though_the_first_stops_while_it_is_owed(
     page = PageClient(spawn("web", "--port", 0, *common, env=allowed))
     with web_receiver() as hook:
         hook.answer = (503, b"")
-        rule = json.dumps({"on": ["negative", "volume"], "notify": [f"json://{hook.address}/hook"]})
-        saved = page.send("PUT", "/api/alerts/Spikes", rule, {"Content-Type": "application/json"})
-        assert saved.status == 200, saved.body
+        rule = {"on": ["negative", "volume"], "notify": [f"json://{hook.address}/hook"]}
+        produce(kafka_settings, topics.watch, [("alert/Spikes", encode_entry(rule, "ann"))])
         produce(kafka_settings, topics.scored, talk(now - 30, now, 6000, 1, text="lost my bag"))
         page.command.wait_until(lambda: hook.received)
 
