@@ -49,7 +49,7 @@ def incident_message(
     query: str | None = None,
 ) -> Message:
     """`page` is the page's public address, and `query` the rule's."""
-    accounts = [wording.account(each, query) for each in incident.findings]
+    accounts = wording.accounts(incident, query)
     outcome = wording.outcome(incident)
     is_quiet = incident.findings[0].kind == "quiet"
     if stage == "clear":
@@ -66,7 +66,7 @@ def incident_message(
     if themes := incident.themes[:_THEMES]:
         names = (f"{each.name} ({wording.counted(each.posts, 'post')})" for each in themes)
         facts.append(("Themes", ", ".join(names)))
-    url = page and f"{page.rstrip('/')}/?{urlencode(incident.filter)}"
+    url = page and f"{page.rstrip('/')}/?{urlencode(incident.filter, safe=':')}"
     footer = f"From the Polarity alert “{incident.rule}”."
     return Message(
         title=title,

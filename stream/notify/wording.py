@@ -42,6 +42,18 @@ def all_clear(incident: Incident) -> str:
             return f"All clear: the surge of posts{about} is over"
 
 
+def accounts(incident: Incident, query: str | None = None) -> list[str]:
+    """One for each finding. New words, which mostly come from the same posts, share one."""
+    words = [each for each in incident.findings if each.is_word]
+    others = ", ".join(f"“{each.theme}”" for each in words[1:])
+    return [
+        account(each, query)
+        + (f" Also suddenly common: {others}." if each.is_word and others else "")
+        for each in incident.findings
+        if each not in words[1:]
+    ]
+
+
 def account(finding: Finding, query: str | None = None) -> str:
     """What was seen, against what is usual."""
     time, usual = length(finding.end - finding.start), finding.usual

@@ -226,6 +226,15 @@ def test_each_finding_is_set_against_what_is_usual(finding, expected):
     assert wording.account(found, "recall") == expected
 
 
+def test_new_words_are_told_in_one_sentence():
+    word = Finding(kind="theme", start=0, end=60, observed=9, usual=0, is_new=True, is_word=True)
+    found = [*INCIDENT.findings, replace(word, theme="recall"), replace(word, theme="kettle")]
+    assert wording.accounts(replace(INCIDENT, findings=found))[1:] == [
+        "9 posts with the word “recall” came in 1 minute, where there were next to none. "
+        "Also suddenly common: “kettle”."
+    ]
+
+
 PIECES = [*"<>!@[]()=?{}&;\r\n\0\u202e\u2028 3", "channel", "at", "lt", "utf", "https", "\ud800"]
 
 

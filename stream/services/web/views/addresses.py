@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
@@ -14,14 +14,16 @@ from stream.notify.incidents import trial_message
 from stream.notify.sending import send
 from stream.services.web.calls import Call, Route
 from stream.services.web.service import WebService
+from stream.settings.web import PAGE_ADDRESS
 from stream.watch.alerts import MOST_ADDRESSES
 from stream.watch.time_zone import team_zone
 
 
 class Addresses(msgspec.Struct):
-    """The part of a request's body that says where to send."""
+    """The part of a request's body that says where to send, and where links lead."""
 
     notify: list[Entered] | None = None
+    page: Annotated[str, msgspec.Meta(max_length=500, pattern=PAGE_ADDRESS)] | None = None
 
 
 def listing(service: WebService, call: Call) -> dict[str, Any]:
@@ -33,11 +35,12 @@ def listing(service: WebService, call: Call) -> dict[str, Any]:
 def send_test(service: WebService, call: Call) -> dict[str, Any]:
     """To saved addresses or new ones. `problem` is null for each that took the message."""
     example, settings = '{"notify": [Apprise URL, ...]}', service.settings
-    entered = call.read(Addresses, example).notify
-    if not entered:
+    body = call.read(Addresses, example)
+    if not body.notify:
         raise InputError(f"Give an address to send the test to: {example}.")
-    notify = read_addresses(entered, saved_addresses(service.watch), settings)
-    page, zone = settings.web.public_url or call.origin, team_zone(service.watch) or UTC
+    notify = read_addresses(body.notify, saved_addresses(service.watch), settings)
+    page = settings.web.public_url or body.page or call.origin
+    zone = team_zone(service.watch) or UTC
     message = trial_message(call.person.name, page, zone, int(time.time()))
 
     def attempt(address: str) -> dict[str, Any]:

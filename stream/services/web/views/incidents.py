@@ -64,7 +64,7 @@ def present(incident: Incident, rule: AlertRule | None) -> dict[str, Any]:
         "brand": incident.brand,
         "kind": incident.findings[0].kind,
         "headline": wording.headline(incident),
-        "accounts": [wording.account(each, rule and rule.query) for each in incident.findings],
+        "accounts": wording.accounts(incident, rule.query if rule else None),
         "outcome": wording.outcome(incident),
         "start": iso_time(incident.start),
         "fired": iso_time(incident.fired),

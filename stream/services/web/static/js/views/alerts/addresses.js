@@ -8,6 +8,7 @@ import { useFocusAfterRemoval, useOnChange } from "../../hooks/lifecycle.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html, useLayoutEffect, useRef, useState } from "../../preact.js";
 import { MailServerFields, NO_SERVER } from "./mail.js";
+import { PAGE_ADDRESS } from "./rule.js";
 
 /** @import { SavedAddress, TestResult } from "../../types/alerts.js" */
 /** @import { MailServer } from "./mail.js" */
@@ -127,8 +128,8 @@ function Row({ address, server, replace }) {
     const fields = currentTarget.closest("li")?.querySelectorAll("input") ?? [];
     if (![...fields].every((field) => field.reportValidity())) return;
     setResults([]);
-    const notify = [entered(address)];
-    run(async () => setResults((await send("POST", "alert-test", { notify })).results));
+    const body = { notify: [entered(address)], page: PAGE_ADDRESS };
+    run(async () => setResults((await send("POST", "alert-test", body)).results));
   }
 
   const isNew = "id" in address;

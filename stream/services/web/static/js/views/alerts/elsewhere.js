@@ -1,12 +1,12 @@
 // Incidents outside their own view: marks on the chart, a notice, and the count on the tab.
 
 import { Link } from "../../components/controls.js";
-import { count, moment, range, seconds } from "../../format.js";
+import { count, moment, seconds } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html, useState } from "../../preact.js";
 import { Stretch } from "../overview/marks.js";
-import { postsOf } from "./incidents.js";
+import { postsOf, timeOf } from "./incidents.js";
 
 /** @import { Period } from "../../answers.js" */
 /** @import { Incident } from "../../types/alerts.js" */
@@ -43,7 +43,7 @@ export function IncidentMarks({ scene, period, brand }) {
   );
   return marks.map((incident) => {
     const { id, headline, start, end } = incident;
-    const label = `Incident: ${headline}, ${end ? range(start, end) : `since ${moment(start)}`}`;
+    const label = `Incident: ${headline}. ${timeOf(incident)}`;
     const to = { ...postsOf(incident), period: query.period };
     return html`
       <${Stretch} key=${id} scene=${scene} kind="incident-mark negative" from=${start} to=${end}>

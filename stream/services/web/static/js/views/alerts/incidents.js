@@ -4,7 +4,7 @@ import { queryString, send } from "../../api.js";
 import { Link } from "../../components/controls.js";
 import { Problem } from "../../components/forms.js";
 import { Pending } from "../../components/placeholders.js";
-import { count, moment, plural, range } from "../../format.js";
+import { count, iso, moment, plural, range, seconds } from "../../format.js";
 import { useAction } from "../../hooks/action.js";
 import { NO_FILTERS } from "../../hooks/address.js";
 import { usePerson } from "../../hooks/person.js";
@@ -28,15 +28,22 @@ export const postsOf = ({ filter }) => ({
   ...filter,
 });
 
+/** @param {Incident} incident */
+export function timeOf({ start, end }) {
+  if (!end) return `Since ${moment(start)}`;
+  const minute = (/** @type {string} */ time) => iso(60 * Math.floor(seconds(time) / 60));
+  return range(minute(start), minute(end));
+}
+
 /** @param {{incident: Incident, reload: () => Promise<void>}} props */
 export function IncidentRow({ incident, reload }) {
-  const { id, headline, accounts, outcome, start, end, themes, deliveries } = incident;
+  const { id, headline, accounts, outcome, end, themes, deliveries } = incident;
   const [isUnfolded, setUnfolded] = useState(false);
   const hasPosts = incident.kind !== "quiet";
   const sent = deliveries.filter(({ state }) => state === "sent");
   const told = [...new Set(sent.map(({ to }) => to))];
   const about = [
-    end ? range(start, end) : `Since ${moment(start)}`,
+    timeOf(incident),
     incident.alert,
     incident.late && "Noticed late, as the posts were held up",
   ];
@@ -54,7 +61,7 @@ export function IncidentRow({ incident, reload }) {
         ${outcome && html`<span class="badge neutral">${incident.withdrawn ? "No longer watched" : "Over"}</span>`}
       </div>
       <p class="note">${about.filter(Boolean).join(" · ")}</p>
-      <p>${[...accounts, outcome].filter(Boolean).join(" ")}</p>
+      <div>${[...accounts, outcome].map((each) => each && html`<p>${each}</p>`)}</div>
       ${chips.length > 0 && html`<div class="offers">${chips}</div>`}
       <${Undelivered} incident=${incident} reload=${reload} />
       <div class="incident-foot">

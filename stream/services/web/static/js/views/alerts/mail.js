@@ -68,7 +68,7 @@ export function MailServerFields({ value, onChange }) {
     </div>
   `;
   return html`
-    <${Field} label="Send it through" hint=${PROVIDERS.find((each) => each.server === chosen)?.hint}>
+    <${Field} label="Mail provider" hint=${PROVIDERS.find((each) => each.server === chosen)?.hint}>
       <select value=${chosen} onChange=${onProvider}>
         ${PROVIDERS.map(({ name, server }) => html`<option value=${server}>${name}</option>`)}
       </select>

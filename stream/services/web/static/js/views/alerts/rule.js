@@ -5,6 +5,9 @@ import { count, duration, ZONE } from "../../format.js";
 
 /** @import { AlertKind, AlertRule } from "../../types/alerts.js" */
 
+/** Where links in messages lead. The server cannot see the path that a proxy serves it under. */
+export const PAGE_ADDRESS = `${location.origin}${location.pathname}`;
+
 /** @type {Record<AlertKind, {label: string, hint: string}>} */
 export const KINDS = {
   negative: { label: "Negative posts rise", hint: "Their share, against what is usual" },
@@ -69,7 +72,7 @@ const path = (name) => `alerts/${encodeURIComponent(name)}`;
  * @param {{notify?: unknown[], isNew?: boolean}} options
  */
 export function saveAlert(name, rule, { notify, isNew } = {}) {
-  const page = notify && `${location.origin}${location.pathname}`;
+  const page = notify && PAGE_ADDRESS;
   const query = queryString({ expect: isNew ? "new" : "", zone: ZONE });
   return send("PUT", path(name) + query, { ...ruleOf(rule), notify, page });
 }

@@ -67,11 +67,13 @@ function Incidents({ hasRules, editable }) {
           An alert tells your team in Slack, in Teams or by mail when posts turn negative, surge, or say something that you watch for. ${!editable && "An admin can set one up."}
         <//>
       `;
+  const focusRules = () => document.getElementById("alert-rules")?.focus();
+  const toRules = html`<button class="plain to-rules" onClick=${focusRules}>Your alerts ↓</button>`;
   const more = () => setLimit(Math.min(MOST_INCIDENTS, 2 * limit));
   return html`
     <div class="stack">
       ${problem && html`<div class="brand-caution negative" role="alert"><p><b>Alerts are not being sent.</b> Tell whoever runs this desk.</p><details><summary>Details to pass on</summary>${problem}</details></div>`}
-      <${Card} title="Incidents" note=${total > 0 && `${count(total)} in all`}>
+      <${Card} title="Incidents" note=${total > 0 && html`${count(total)} in all ${toRules}`}>
         <ol>${incidents.map((each) => html`<${IncidentRow} key=${each.id} incident=${each} reload=${reload} />`)}</ol>
         ${!total && none}
         ${total > limit && limit < MOST_INCIDENTS && html`<div class="card-foot"><button onClick=${more}>Show earlier ones</button></div>`}
@@ -111,7 +113,7 @@ function Rules({ list: { alerts, skipped, refusal }, editable, opened, reload })
     `,
   );
   return html`
-    <section class="card alert-rules" ref=${card}>
+    <section id="alert-rules" class="card alert-rules" tabindex="-1" ref=${card}>
       <div class="card-head">
         <h2>Your alerts</h2>
         ${editable ? html`<${Link} class="button" to=${{ item: NEW }}>Add an alert<//>` : !refusal && html`<span class="note">Only an admin can change these</span>`}
