@@ -53,7 +53,7 @@ function Choices({ period, onClose }) {
         <b>${range(from, to)}.</b> A summary, the trend, rivals, themes, incidents and the posts that
         mattered, as one file that anybody can open. For paper or a PDF, open it and print it.
       </p>
-      ${isNarrowed && html`<p class="guidance waiting">The report covers all these dates’ posts. Your search and other filters do not apply.</p>`}
+      ${isNarrowed && html`<p class="guidance waiting">A report goes by the brand and the dates. Your search and other filters do not apply.</p>`}
       <p class="note">
         Its times are in ${zoneLabel(zone)}.${" "}
         ${may("admin") && html`<${Link} to=${{ view: "reports" }}>Have it mailed daily or weekly<//>`}
