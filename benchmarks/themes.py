@@ -23,6 +23,8 @@ from stream.insight.themes.trying import marking_order
 from stream.kafka.local.broker import LocalBroker, free_port
 from stream.messages import Post
 from stream.pipeline import Pipeline
+from stream.pipeline.subjects import meanings_of
+from stream.pipeline.themes import ThemeMatcher, fit
 from stream.services.web.filters import iso_time
 from stream.settings import load_settings
 from stream.store import open_store
@@ -30,9 +32,7 @@ from stream.store.interface import StoreUpdate
 from stream.store.posts import PostQuery
 from stream.watch.brands import Brands
 from stream.watch.themes import Theme, ThemeMark, ThemeRule
-from stream.watch.themes.matching import ThemeMatcher, fit
 from stream.watch.themes.packing import pack
-from stream.watch.themes.subjects import meanings_of
 
 # Three ways to describe each reason: by its own name, in a few words, and by examples.
 DESCRIPTIONS = {

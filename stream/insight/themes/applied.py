@@ -7,12 +7,12 @@ from itertools import islice
 import msgspec
 
 from stream.messages import Scored
+from stream.pipeline.subjects import meanings_of
+from stream.pipeline.themes import FittedTheme, fit
 from stream.settings.brands import Brand
 from stream.store.interface import PostStore
 from stream.store.posts import PostQuery
 from stream.watch.themes import Theme
-from stream.watch.themes.matching import FittedTheme, fit
-from stream.watch.themes.subjects import meanings_of
 
 _FACT = "themes applied"
 _FITTED_ON = 4000

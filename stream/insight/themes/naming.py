@@ -20,6 +20,7 @@ _PLURAL_SHARE = 0.2
 # A group is a mere remainder unless its best few words have this share of its posts between them,
 # beyond their share of other posts.
 _FEW_WORDS, _LEAST_COVER = 4, 0.2
+_NEEDED = frozenset(["on", "no", "not", "never", "didn't", "doesn't", "won't", "can't", "isn't"])
 _LONGEST_TERM = (LONGEST_NAME - len(" and ")) // 2
 
 
@@ -65,7 +66,7 @@ class Wording:
             for label in range(count)
         ]
 
-    def _cover(self, words: list[Stems], inside: np.ndarray) -> float:
+    def _cover(self, words: Sequence[Stems], inside: np.ndarray) -> float:
         has = np.array([not keys.keys().isdisjoint(words) for keys in self._used])
         here, elsewhere = (has[rows].sum() / max(rows.sum(), 1) for rows in (inside, ~inside))
         return here - elsewhere
@@ -122,12 +123,12 @@ class _Group:
         return next((each for each in around if len(self._spellings[each]) >= enough), key)
 
     def _spelt(self, key: Stems) -> str:
-        """As most posts have it. "Lost my bag" is "lost bag", but "on hold" needs both words."""
+        """As most posts have it. "Lost my bag" is "lost bag", but "bag never came" needs all three."""
         spellings = Counter(self._spellings[key])
         ((text, uses),) = spellings.most_common(1)
         if spellings[f"{text}s"] >= _PLURAL_SHARE * uses:
             text += "s"
         words = text.split()
-        if len(key) == 1 and 2 * uses > spellings.total():
-            return text
-        return " ".join(words if "on" in words[1:] or "no" in words else telling(words))
+        if len(key) == 1:  # "On hold" keeps its first word only if that is usual.
+            return text if 2 * uses > spellings.total() else words[-1]
+        return " ".join(words if _NEEDED.intersection(words) else telling(words))

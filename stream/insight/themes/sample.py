@@ -11,10 +11,10 @@ import numpy as np
 from ensemble.meaning.vectors import meanings
 from stream.insight.grid import NET, SQUARES
 from stream.insight.nested_regression import sums_by_cell
+from stream.pipeline.subjects import without_brands
 from stream.settings.brands import Brand
 from stream.store.interface import PostStore
 from stream.store.posts import SIDES, Period, PostQuery, StoredPost, Tally, copy_key, sentiments
-from stream.watch.themes.subjects import without_brands
 
 MOST_SAMPLED = 10_000
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.insight.themes.sample import MOST_SAMPLED, count_of
+from stream.pipeline.themes import CERTAIN, FittedTheme, ThemeMatcher
 from stream.settings.brands import Brand
 from stream.store.interface import PostStore
 from stream.store.posts import PostQuery, StoredPost, copy_key
-from stream.watch.themes.matching import CERTAIN, FittedTheme, ThemeMatcher
 
 _EXAMPLES, _BORDERLINE = 10, 5
 _CANDIDATES = 4000

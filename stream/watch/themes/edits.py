@@ -1,13 +1,12 @@
 """Saving, renaming, removing and marking themes. Each is one write to `watch`, or is refused."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 
 import msgspec
+import numpy as np
 
 from ensemble.errors import InputError
 from stream.kafka.table import Changes, Rows
-from stream.messages import Scored
-from stream.settings.brands import Brand
 from stream.watch.brand_checks import name_key
 from stream.watch.brand_edits import NEW
 from stream.watch.themes import (
@@ -22,7 +21,6 @@ from stream.watch.themes import (
     themes_in,
 )
 from stream.watch.themes.packing import pack
-from stream.watch.themes.subjects import described, meanings_of
 from stream.watch.topic import WatchTopic, encode_entry
 
 
@@ -40,22 +38,16 @@ def find_theme(themes: dict[str, Theme], name: str) -> Theme | None:
     return next((each for each in themes.values() if name_key(each.name) == name_key(name)), None)
 
 
-def revised_rule(rule: ThemeRule, old: Theme | None, brands: Sequence[Brand]) -> ThemeRule:
+def revised_rule(rule: ThemeRule, old: Theme | None) -> ThemeRule:
     """What `rule` comes to when it replaces `old`. Raises InputError or QueryError."""
-    rule = checked_rule(msgspec.structs.replace(rule, kept=rule.kept or (old and old.rule.kept)))
-    if rule.description and not described(brands, rule.description).any():
-        raise InputError(
-            "The description has no word that says what posts are about. Brands' names do not "
-            'count. Use a few English words, such as "late delivery", or a query in any language.'
-        )
-    return rule
+    return checked_rule(msgspec.structs.replace(rule, kept=rule.kept or (old and old.rule.kept)))
 
 
 class ThemeEditor:
     """Changes made by one person. Each returns once this process has read it back."""
 
-    def __init__(self, watch: WatchTopic, brands: Sequence[Brand], by: str) -> None:
-        self._watch, self._brands, self._by = watch, brands, by
+    def __init__(self, watch: WatchTopic, by: str) -> None:
+        self._watch, self._by = watch, by
 
     def save(
         self, name: str, rule: ThemeRule, old_name: str | None = None, expect: str | None = None
@@ -73,7 +65,7 @@ class ThemeEditor:
             if old_name and not old:
                 raise NoSuchThemeError(old_name)
             _check_place(name, old, themes, expect)
-            revised = msgspec.to_builtins(revised_rule(rule, old, self._brands))
+            revised = msgspec.to_builtins(revised_rule(rule, old))
             changes: dict[str, bytes | None] = {f"theme/{name}": encode_entry(revised, self._by)}
             if old and old.name == name:
                 return changes
@@ -98,10 +90,9 @@ class ThemeEditor:
 
         self._watch.edit(decide)
 
-    def mark(self, name: str, post: Scored, inside: bool) -> Theme:
-        meaning = pack(meanings_of(self._brands, [post])[0])
-        mark = msgspec.to_builtins({"inside": inside, "meaning": meaning})
-        return self._set_mark(name, post.id, encode_entry(mark, self._by))
+    def mark(self, name: str, post_id: str, meaning: np.ndarray, inside: bool) -> Theme:
+        mark = msgspec.to_builtins({"inside": inside, "meaning": pack(meaning)})
+        return self._set_mark(name, post_id, encode_entry(mark, self._by))
 
     def unmark(self, name: str, post_id: str) -> Theme:
         return self._set_mark(name, post_id, None)

@@ -5,13 +5,13 @@ import pytest
 
 from stream.insight.comparable import comparable_since
 from stream.insight.themes.applied import themes_settled, themes_version
+from stream.pipeline.subjects import described
 from stream.services.indexer.history import upkeep, worker
 from stream.services.indexer.history.observing import InForce
 from stream.services.indexer.history.plan import Observed, Plan
 from stream.settings import Settings
 from stream.watch.themes import mark_key, themes_in
 from stream.watch.themes.packing import pack
-from stream.watch.themes.subjects import described
 from stream.watch.topic import encode_entry
 from tests.support.themes import posts_about
 from tests.support.web import NOON, add, ids, scored, store_at

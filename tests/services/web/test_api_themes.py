@@ -69,7 +69,7 @@ def test_a_theme_is_suggested_kept_defined_marked_renamed_and_removed(site):
     assert site.get("theme-changes", **ASKED)["problem"] == "One of the two periods has no posts."
     for name in ("Luggage", "Tech"):
         assert send(site, "DELETE", f"themes/{name}").status == 204
-    assert [each["name"] for each in settled(site)] == [each["name"] for each in suggested]
+    assert {each["name"] for each in settled(site)} == {each["name"] for each in suggested}
 
 
 def test_a_bad_theme_is_refused_with_the_remedy_and_changes_nothing(site):

@@ -12,13 +12,13 @@ from ensemble.encoder.reuse import reusing_vectors
 from ensemble.errors import InputError
 from stream.messages import BrandScore, Scored
 from stream.pipeline import MatchedPosts, Pipeline
+from stream.pipeline.themes import ThemeMatcher
 from stream.pipeline.vectors import encode_posts, rescore_posts
 from stream.services.indexer.history.plan import Plan
 from stream.settings.brands import Brand
 from stream.store.backlog import Outcome, QueuedPost, Step
 from stream.watch.brand_checks import BrandRule, checked_brand, name_key
 from stream.watch.brands import Brands
-from stream.watch.themes.matching import ThemeMatcher
 
 Posts = Sequence[QueuedPost]
 

@@ -8,11 +8,11 @@ import msgspec
 
 from stream.errors import ServiceError
 from stream.insight.themes.applied import fit_to_desk
+from stream.pipeline.themes import FittedTheme, ThemeMatcher
 from stream.settings.brands import Brand
 from stream.store.interface import PostStore, StoreDamagedError, StoreUpdate
 from stream.watch.themes import ThemesInForce, digest_of
 from stream.watch.themes.edits import erase_marks
-from stream.watch.themes.matching import FittedTheme, ThemeMatcher
 from stream.watch.topic import WatchTopic
 
 log = logging.getLogger(__name__)

@@ -11,6 +11,7 @@ import msgspec
 from stream.children import Child
 from stream.errors import ServiceError
 from stream.insight.comparable import BREAKS_FACT, Break
+from stream.pipeline.themes import ThemeMatcher
 from stream.services.indexer.history.observing import InForce
 from stream.services.indexer.history.plan import THEMES_CHANGED, Change, Plan
 from stream.services.indexer.history.progress import Progress, breaks_at
@@ -27,7 +28,6 @@ from stream.settings import Settings
 from stream.store.backlog import Outcome, Remaining, Step
 from stream.store.interface import PostStore
 from stream.store.posts import PostQuery
-from stream.watch.themes.matching import ThemeMatcher
 
 log = logging.getLogger(__name__)
 

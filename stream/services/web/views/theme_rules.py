@@ -1,18 +1,21 @@
 """Defining themes: saving, previewing and removing them, and marking posts as in or out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
 import msgspec
 from aiohttp import web
 
+from ensemble.errors import InputError
 from stream.insight.themes import trying
 from stream.insight.themes.applied import fit_to_desk
+from stream.pipeline.subjects import described, meanings_of
 from stream.services.web.calls import Call, Route
 from stream.services.web.filters import read_filter, whole_number
 from stream.services.web.service import WebService
 from stream.services.web.views.posts import find, present
+from stream.settings.brands import Brand
 from stream.watch.themes import Theme, ThemeRule, read_themes
 from stream.watch.themes.edits import (
     NoSuchThemeError,
@@ -31,8 +34,14 @@ class _Definition(msgspec.Struct, forbid_unknown_fields=True):
     query: str | None = None
     needs: Literal["either", "both"] = "either"
 
-    @property
-    def rule(self) -> ThemeRule:
+    def rule(self, brands: Sequence[Brand]) -> ThemeRule:
+        description = (self.description or "").strip()
+        if description and not described(brands, description).any():
+            raise InputError(
+                "The description has no word that says what posts are about. Brands' names do not "
+                'count. Use a few English words, such as "late delivery", or a query in any '
+                "language."
+            )
         return ThemeRule(self.description, self.query, self.needs)
 
 
@@ -48,7 +57,7 @@ class _Marking(msgspec.Struct, forbid_unknown_fields=True):
 
 def save(service: WebService, call: Call) -> dict[str, Any]:
     """`?from=OLD` renames a theme. `?expect=DIGEST` or `?expect=new` guards against a race."""
-    rule, asked = call.read(_Definition, _RULE).rule, call.parameters
+    rule, asked = call.read(_Definition, _RULE).rule(service.brands.now.rules), call.parameters
     with editing(service, call) as editor:
         saved = editor.save(call.names["name"], rule, asked.get("from"), asked.get("expect"))
     return present_rule(saved)
@@ -65,7 +74,7 @@ def preview(service: WebService, call: Call) -> dict[str, Any]:
     query = read_filter(service.store, call.parameters, call.person.name).query
     themes = read_themes(service.watch).themes
     old = find_theme(themes, draft.name or "")
-    rule = revised_rule(draft.rule, old, rules)
+    rule = revised_rule(draft.rule(rules), old)
     theme = old._replace(rule=rule) if old else Theme("", rule, {})
     fitted = fit_to_desk(service.store, (themes | {theme.name: theme}).values(), rules)
     found = trying.preview(service.store, rules, query, fitted, theme.name)
@@ -80,7 +89,8 @@ def mark(service: WebService, call: Call) -> dict[str, Any]:
     with editing(service, call) as editor:
         if asked.inside is None:
             return present_rule(editor.unmark(asked.theme, asked.post))
-        return present_rule(editor.mark(asked.theme, find(service, asked.post).post, asked.inside))
+        (meaning,) = meanings_of(service.brands.now.rules, [find(service, asked.post).post])
+        return present_rule(editor.mark(asked.theme, asked.post, meaning, asked.inside))
 
 
 def marks(service: WebService, call: Call) -> dict[str, Any]:
@@ -109,7 +119,7 @@ def wanted(service: WebService, call: Call) -> dict[str, Any]:
 @contextmanager
 def editing(service: WebService, call: Call) -> Iterator[ThemeEditor]:
     try:
-        yield ThemeEditor(service.watch, service.brands.now.rules, call.person.name)
+        yield ThemeEditor(service.watch, call.person.name)
     except NoSuchThemeError as error:
         raise web.HTTPNotFound(text=str(error)) from None
     except ThemeConflictError as error:

@@ -8,11 +8,11 @@ import numpy as np
 from ensemble.meaning.themes import Examples, ThemeClassifier, fit_themes
 from stream.inputs.query_fields import fields_of
 from stream.messages import Scored
+from stream.pipeline.subjects import described, meanings_of
 from stream.settings.brands import Brand
 from stream.watch.brands import Brands
 from stream.watch.themes import Theme, ThemeRule, query_as_brand
 from stream.watch.themes.packing import pack, unpack
-from stream.watch.themes.subjects import described, meanings_of
 
 CERTAIN = 100.0
 """The size of a margin that a query or a mark has decided."""
