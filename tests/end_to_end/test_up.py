@@ -91,5 +91,5 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
     assert (data / "kafka/topics/.kafka_cleanshutdown").exists()
     assert "Traceback" not in up.log
     written = [*data.glob("*.toml"), *data.glob("logs/*")]
-    assert len(written) == 9
+    assert len(written) == 10
     assert not any(TOKEN in text for text in [up.log, *(file.read_text() for file in written)])
