@@ -1,6 +1,6 @@
 """Loopback servers that take messages as Slack, Teams, a webhook and a mail server do.
 
-The first two refuse what those services' references say they refuse.
+The first two check a payload's size and outline, and not its whole schema.
 """
 
 import email
