@@ -72,7 +72,7 @@ export function ThemeDetail({ table, theme, filters, editable, list }) {
               <${Figure} name="Net sentiment" value=${html`<${Net} size=${theme} />`} />
             </div>
           </section>
-          <${ThemesChart} table=${table} themes=${[theme]} title="Over time" />
+          <${ThemesChart} table=${table} themes=${[theme]} stressed=${theme.name} title="Over time" />
           <${Brands} table=${table} theme=${theme} />
           ${!theme.suggested && theme.examples.length > 0 && html`<${Typical} theme=${theme} />`}
         </div>

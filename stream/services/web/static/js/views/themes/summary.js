@@ -11,7 +11,7 @@ import { ThemesByBrand } from "./brands.js";
 import { ThemeChanges } from "./change.js";
 import { ThemeList } from "./list.js";
 import { headed, quoted, useThemes } from "./table.js";
-import { MOST_LINES, ThemesChart } from "./time.js";
+import { ThemesChart, worthDrawing } from "./time.js";
 
 /** @import { Query } from "../../api.js" */
 /** @import { ThemeTable } from "../../types/themes.js" */
@@ -61,10 +61,10 @@ function OverTime({ table, filters }) {
   const drawn = filters.from ? whole.answer : table;
   if (!drawn)
     return html`<div class="card themes-chart"><${Pending} request=${whole} lines=${8} /></div>`;
-  const themes = headed(drawn, filters).slice(0, MOST_LINES);
+  const { themes, stressed } = worthDrawing(headed(drawn, filters), drawn);
   return (
     themes.length > 0 &&
-    html`<${ThemesChart} table=${drawn} themes=${themes} title="The largest themes" />`
+    html`<${ThemesChart} table=${drawn} themes=${themes} stressed=${stressed} title="The main themes" />`
   );
 }
 
