@@ -15,6 +15,7 @@ from stream.insight.report.spelling import (
     whole,
 )
 from stream.insight.story import FEWEST_TO_RANK, is_close
+from stream.insight.themes.applied import themes_settled
 from stream.notify import wording
 from stream.notify.wording import counted
 from stream.store.posts import DAY
@@ -96,6 +97,8 @@ def caveats(report: Report) -> list[str]:
             f"Posts before {moment(since.time, zone)} {cause}, so a difference across that time is "
             "no change of mood." + ("" if since.lasting else " They are being brought up to date.")
         )
+    if not themes_settled(report.sources.desk.store.facts()):
+        notes.append("A change of themes was still being applied, so their counts may be too low.")
     totals, extent = report.stored.totals, report.stored.extent
     if totals and totals[0] < period.end and period.start <= totals[1]:
         notes.append(
