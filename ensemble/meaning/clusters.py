@@ -15,6 +15,8 @@ _MOST_CLUSTERS = 10
 # With all of the average taken away, a subject that most texts share would be split at random.
 _CENTRING = 0.9
 _SAME_SUBJECT = 0.6
+# Texts whose mean is this long all say one thing, as in a crisis, and differ only in asides.
+_ONE_SUBJECT = 0.7
 _LEAST_SIMILARITY, _LEAST_OF_MEDIAN = 0.1, 0.4
 _SHARPNESS, _MARK_VARIANCE = 15, 4
 
@@ -86,6 +88,8 @@ def find_clusters(vectors: np.ndarray, count: int, earlier: np.ndarray | None = 
     """
     from sklearn.cluster import KMeans  # It takes a second, which no command's start should.
 
+    if np.linalg.norm(vectors.mean(axis=0)) >= _ONE_SUBJECT:
+        return clusters_of(vectors, np.zeros(len(vectors), int))
     centred = unit(vectors - _CENTRING * vectors.mean(axis=0))
     axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -_DIRECTIONS:]
     points = _smoothed(unit(centred @ axes))
@@ -99,7 +103,8 @@ def find_clusters(vectors: np.ndarray, count: int, earlier: np.ndarray | None = 
 
 def clusters_of(vectors: np.ndarray, labels: np.ndarray) -> Clusters:
     """The rule that sorts texts much as these labels do. Some text must be in a cluster."""
-    origin = _CENTRING * vectors.mean(axis=0)
+    is_alone = len(np.unique(labels[labels != OUTSIDE])) == 1
+    origin = (0 if is_alone else _CENTRING) * vectors.mean(axis=0)
     centred = unit(vectors - origin)
     centres = _merged(_sums(centred, labels))
     similarity = centred @ centres.T

@@ -153,3 +153,17 @@ def test_the_main_subjects_are_the_defined_themes_and_then_clusters_with_copies_
     assert (luggage.name, luggage.posts, luggage.suggested) == ("Luggage", 32, False)
     assert sum(each.posts for each in clusters) == 25
     assert not any("bag" in each.name.lower() for each in clusters)
+
+
+def test_posts_that_all_say_one_thing_are_named_for_it_and_not_for_their_asides(store):
+    asides, chance = (
+        ["lounge", "ticket", "price", "coffee", "seat", "gate", "window", "pilot"],
+        random.Random(0),
+    )
+    said = (
+        "lost my luggage and nobody answers " + " ".join(chance.sample(asides, 3))
+        for _ in range(50)
+    )
+    add(store, *(scored(n, text, at=NOON) for n, text in enumerate(said)))
+    (found,) = main_subjects(store, [], NOW)
+    assert (found.name, found.share) == ("Lost luggage", 1)

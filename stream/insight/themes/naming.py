@@ -123,7 +123,7 @@ class _Group:
         return next((each for each in around if len(self._spellings[each]) >= enough), key)
 
     def _spelt(self, key: Stems) -> str:
-        """As most posts have it. "Lost my bag" is "lost bag", but "bag never came" needs all three."""
+        """As most posts have it. "Lost my bag" is "lost bag", but "bag never came" stays."""
         spellings = Counter(self._spellings[key])
         ((text, uses),) = spellings.most_common(1)
         if spellings[f"{text}s"] >= _PLURAL_SHARE * uses:

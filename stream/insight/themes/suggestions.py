@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ensemble.meaning.clusters import find_clusters
+from ensemble.meaning.vectors import meanings
 from stream.insight.themes.applied import Applied
 from stream.insight.themes.groupings import FEWEST_TEXTS, Grouping, Groupings
 from stream.insight.themes.sample import Sample, count_of
@@ -134,6 +136,11 @@ def suggest_by(grouping: Grouping, sample: Sample) -> Suggested:
             offered.append(Suggestion(group.id, group.name, group.words, cluster, typical))
     offered.sort(key=lambda each: -(labels == each.cluster).sum())
     return Suggested(sample, grouping, labels, offered)
+
+
+def warm_up() -> None:
+    """Load the table and k-means, so that the first visitor does not wait for them."""
+    find_clusters(meanings(["lost bag", "cold food", "late refund", "broken website"]), 2)
 
 
 def _digest(rules: Sequence[Brand]) -> str:
