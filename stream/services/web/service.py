@@ -9,7 +9,7 @@ from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.inputs.live.health import HealthTopic
 from stream.insight.evidence_cache import EvidenceCache
-from stream.insight.themes.suggestions import Suggester
+from stream.insight.themes.suggestions import Suggester, warm_up
 from stream.kafka.connection import BrokerAbsentError
 from stream.kafka.topics import ensure_topics
 from stream.models import ModelFollower
@@ -157,6 +157,7 @@ class WebService:
                 explain_post(follower.model, brands, " ".join(["warm up", *brands.names[:1]]))
                 self.follower = follower
                 Brands([Brand(name="warm", query="warm AND up*")])  # For a new desk's first brand.
+                warm_up()
             except ServiceError as error:
                 # At the start, anything but an absent broker is a setting to put right.
                 if not connected and not isinstance(error, BrokerAbsentError):
