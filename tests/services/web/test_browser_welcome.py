@@ -49,6 +49,8 @@ def test_from_an_empty_desk_to_its_overview(kafka_settings, topics, start_page, 
         (["Rivalco"], False),
         (["Zest"], False),
     ]
+    deeds = [each["what"] for each in admin.do("GET", "changes")["changes"]]
+    assert {"marked Acme Air as your own brand", "saved the brand Zest"} <= set(deeds)
     with tab.expect_file_chooser() as choosing:
         tab.get_by_role("button", name="Choose a file").click()
     choosing.value.set_files({"name": "a.csv", "mimeType": "text/csv", "buffer": POSTS.encode()})

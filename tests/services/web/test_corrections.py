@@ -2,8 +2,11 @@ import msgspec
 import pytest
 
 from stream.inputs.payloads import parse_label
+from stream.insight.labellers import BY_A_MODEL
 from stream.messages import Draw, Scored
 from stream.services.web.corrections import LabelChange, merged
+from stream.services.web.views.labels import _unswayed
+from stream.store.posts import Correction
 from tests.support.web import scored
 
 DRAW = Draw(10, 20, "A")
@@ -54,6 +57,16 @@ def test_changes_add_up_and_only_a_persons_label_of_a_random_pick_is_a_sample(
     given = GUESS if latest.guessed else latest.label
     assert (given, latest.origin, {b.name: b.label for b in latest.brands}) == expected
     assert (latest.by, latest.draw) == ("Ana", DRAW if latest.origin == "sample" else None)
+
+
+def test_correcting_a_models_label_does_not_make_a_random_pick_and_review_hides_it():
+    post, earlier = (
+        msgspec.convert(scored(1), Scored),
+        Correction("neutral", "sample", by=BY_A_MODEL),
+    )
+    assert merged(post, earlier, LabelChange("1", "negative"), "Ana").origin == "targeted"
+    assert _unswayed({"correction": earlier}) == {"correction": None}
+    assert _unswayed({"correction": Correction("neutral", by="Ana")})["correction"]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from aiohttp import web
 
 from ensemble.errors import InputError
 from stream.insight import review
+from stream.insight.labellers import BY_A_MODEL
 from stream.services.web.calls import Call, Route
 from stream.services.web.corrections import ChangeName, LabelChange, Withdrawal
 from stream.services.web.filters import read_filter, whole_number
@@ -56,13 +57,19 @@ def queue(service: WebService, call: Call) -> dict[str, Any]:
         "period": asked.describe_period(),
         "others_have_some": bool(with_others),
         "posts": [
-            present(service, whole)
+            _unswayed(present(service, whole))
             | {"reason": reason}
             | (fair if reason == "random" else targeted)
             for stored, reason in picks
             if (whole := service.store.get(stored.post.id))
         ],
     }
+
+
+def _unswayed(post: dict[str, Any]) -> dict[str, Any]:
+    """The demo's label is hidden from whoever labels the post, as the model's own guess is."""
+    correction = post["correction"]
+    return post | {"correction": None} if correction and correction.by == BY_A_MODEL else post
 
 
 def label(service: WebService, call: Call) -> dict[str, Any]:

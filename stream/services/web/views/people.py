@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import msgspec
 from aiohttp import web
@@ -14,6 +14,16 @@ from stream.services.web.service import WebService
 from stream.watch.topic import Kind
 
 _CHANGES_SHOWN = 100
+# Marks on single posts would crowd out the rest, and suggested themes are nobody's doing.
+_DEEDS: dict[Kind, str] = {
+    "brand": "saved the brand {}",
+    "own": "marked {} as your own brand",
+    "source": "saved the source {}",
+    "theme": "saved the theme {}",
+    "alert": "saved the alert {}",
+    "report": "saved the report {}",
+    "setting": "changed the team's {}",
+}
 
 
 class _NewPerson(msgspec.Struct, forbid_unknown_fields=True):
@@ -74,8 +84,8 @@ def changes(service: WebService, call: Call) -> dict[str, Any]:
     events = [
         *service.people.roster.events.values(),
         *(
-            Event(entry.by, entry.at, f"saved the {kind} {name}")
-            for kind in get_args(Kind)
+            Event(entry.by, entry.at, deed.format(name))
+            for kind, deed in _DEEDS.items()
             for name, entry in service.watch.entries(kind).items()
         ),
     ]

@@ -13,6 +13,8 @@ import { Pending } from "./placeholders.js";
 /** @import { Acting } from "../hooks/acting.js" */
 /** @import { PostStatus } from "../types/team.js" */
 
+const TYPING_PAUSE_MS = 1000;
+
 let menus = 0;
 
 /** @param {{post: Post}} props */
@@ -62,6 +64,7 @@ function AssignMenu({ acting, compact }) {
   const [id] = useState(() => `assign-${++menus}`);
   const [opening, setOpening] = useState(0); // Which time it is open, or 0 while it is closed.
   const menu = useRef(/** @type {HTMLElement | null} */ (null));
+  const typed = useRef({ text: "", at: 0 });
   const verb = acting.assignee ? "Reassign" : "Assign";
 
   /** @param {string | null} name */
@@ -72,10 +75,23 @@ function AssignMenu({ acting, compact }) {
   /** @param {KeyboardEvent} event */
   function onKeyDown(event) {
     event.stopPropagation(); // The post's own shortcuts must not fire from its menu.
-    const by = { ArrowDown: 1, j: 1, ArrowUp: -1, k: -1 }[event.key];
+    const choices = [...(menu.current?.querySelectorAll("button") ?? [])];
+    const sofar = event.timeStamp - typed.current.at < TYPING_PAUSE_MS ? typed.current.text : "";
+    // Typing goes to a name. A space presses the button, unless it is inside a name.
+    if (
+      event.key.length === 1 &&
+      (sofar || event.key !== " ") &&
+      !event.ctrlKey &&
+      !event.metaKey
+    ) {
+      event.preventDefault();
+      const text = sofar + event.key.toLowerCase();
+      typed.current = { text, at: event.timeStamp };
+      choices.find((each) => each.value.toLowerCase().startsWith(text))?.focus();
+    }
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!by) return;
     event.preventDefault();
-    const choices = [...(menu.current?.querySelectorAll("button") ?? [])];
     const here = choices.findIndex((each) => each.matches(":focus"));
     choices.at((here + by) % choices.length)?.focus();
   }
@@ -85,6 +101,9 @@ function AssignMenu({ acting, compact }) {
   };
   const onToggle = (/** @type {ToggleEvent} */ event) => {
     if (event.newState === "closed") setOpening(0);
+    // After a real click or Enter, the choices were drawn while it was still hidden.
+    else if (!menu.current?.matches(":focus-within"))
+      menu.current?.querySelector("button")?.focus();
   };
 
   return html`
@@ -110,7 +129,7 @@ function Assignees({ current, choose }) {
   const choices = people.map((name) => {
     const open = team?.find((each) => each.name === name)?.open;
     return html`
-      <button key=${name} ref=${name === me ? first : undefined} aria-current=${name === current}
+      <button key=${name} value=${name} ref=${name === me ? first : undefined} aria-current=${name === current}
         onClick=${() => choose(name)}>
         <${Avatar} name=${name} /><span><bdi>${name}</bdi>${name === me && " (you)"}</span>
         <small>${open ? `${count(open)} open` : ""}</small>

@@ -93,7 +93,7 @@ function NewNote({ acting }) {
   /** @param {KeyboardEvent} event */
   function onKeyDown(event) {
     if (event.key === "Enter" && !event.shiftKey && !event.isComposing) add(event);
-    if (event.key !== "Escape") return;
+    if (event.key !== "Escape" || !field.current?.value) return;
     event.preventDefault(); // Closing the post would lose the draft.
     field.current?.form?.querySelector("button")?.focus();
   }

@@ -8,11 +8,12 @@ import { useHeartbeat } from "../../hooks/heartbeat.js";
 import { usePerson } from "../../hooks/person.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html, useState } from "../../preact.js";
+import { inBrowser } from "../../storage.js";
 import { draftOf, listed, saveDraft, terms } from "./draft.js";
 
 /** @import { MissedTag } from "../../types/brands.js" */
 
-const DISMISSED = "dismissed-tags";
+const DISMISSED = "polarity-tags-dismissed";
 const MOST_SHOWN = 6;
 
 /** @param {MissedTag} missed */
@@ -23,7 +24,7 @@ export function MissedTags() {
   const { answer, reload } = useAnswer("missed-tags", {}, { poll: "change", restMs: 10_000, skip });
   const { refresh } = useHeartbeat();
   const { busy, error, run } = useAction();
-  const [dismissed, setDismissed] = useState(readDismissed);
+  const [dismissed, setDismissed] = useState(() => inBrowser.get(DISMISSED)?.split("\n") ?? []);
   const missed = (answer?.missed ?? [])
     .filter((each) => !dismissed.includes(keyOf(each)))
     .slice(0, MOST_SHOWN);
@@ -40,11 +41,7 @@ export function MissedTags() {
     const keys = [...dismissed, ...missed.map(keyOf)];
     setDismissed(keys);
     leave();
-    try {
-      localStorage.setItem(DISMISSED, JSON.stringify(keys));
-    } catch {
-      // The browser blocks storage, so a reload offers them again.
-    }
+    inBrowser.set(DISMISSED, keys.join("\n"));
   }
   const offers = missed.map(
     (each) => html`
@@ -72,13 +69,4 @@ async function addToRule({ brand, tag }) {
   const draft = draftOf(saved);
   const field = draft.mode === "query" ? "besides" : "others";
   await saveDraft({ ...draft, [field]: terms([...listed(draft[field]), tag]) }, saved);
-}
-
-/** @returns {string[]} */
-function readDismissed() {
-  try {
-    return JSON.parse(localStorage.getItem(DISMISSED) ?? "[]");
-  } catch {
-    return [];
-  }
 }

@@ -12,7 +12,7 @@ const NOTABLE = 0.3;
 // Leaving out one of these breaks the sentence and so moves the model, but they explain nothing.
 // All handles read alike, so one of them is no reason either.
 const EXPLAINS_NOTHING =
-  /^(@.*|an?|the|and|or|to|of|in|on|at|for|from|with|by|as|that|this|i|me|my|we|us|our|you|your|he|him|his|she|her|it|its|they|them|their|am|is|are|was|were|be|been|has|have|had|do|did)[.,;:!?]*$/i;
+  /^(@.*|[.,;:-]*|then|i['’](m|ve|ll|d)|it['’]s|an?|the|and|or|to|of|in|on|at|for|from|with|by|as|that|this|i|me|my|we|us|our|you|your|he|him|his|she|her|it|its|they|them|their|am|is|are|was|were|be|been|has|have|had|do|did)[.,;:!?]*$/i;
 
 /** @param {{post: Post, explanation: Explanation | null}} props */
 export function Why({ post, explanation }) {
@@ -43,6 +43,9 @@ export function Why({ post, explanation }) {
   `;
 }
 
+/** Without the sentence's punctuation around it. An emoticon stays whole. @param {string} word */
+const bare = (word) => word.replace(/^[("“]+(?=\p{L}{2})|(?<=\p{L}{2})[.,;:)"”]+$/gu, "");
+
 const lower = (/** @type {string} */ label) => words(label).toLowerCase();
 
 /** @param {{subject: string, reasons: Reasons}} props */
@@ -71,12 +74,10 @@ function Wording({ reasons }) {
 /** @type {(tone: string, reasons: Reasons) => import("../../preact.js").Children[]} */
 const wordsThatAre = (tone, reasons) =>
   reasons.words
+    .map(({ word, effect }) => ({ word: bare(word), effect }))
     .filter(
       ({ word, effect }) =>
         !EXPLAINS_NOTHING.test(word) && (tone === "positive" ? effect : -effect) >= NOTABLE,
     )
     .slice(0, MOST_WORDS)
-    .map(
-      ({ word }) =>
-        html`${" "}<bdi class="cue ${tone}">${word.replace(/(?<=\p{L})[.,;:]+$/u, "")}</bdi>`,
-    );
+    .map(({ word }) => html`${" "}<bdi class="cue ${tone}">${word}</bdi>`);
