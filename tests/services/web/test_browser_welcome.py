@@ -18,7 +18,7 @@ def test_from_an_empty_desk_to_its_overview(kafka_settings, topics, start_page, 
     step = tab.locator(".welcome-step > h2")
 
     viewer = tab.context.browser.new_page()
-    viewer.goto(f"{page.url}#invite={admin.invite('Reader', 'viewer')}")
+    viewer.goto(f"{page.url}#{admin.invite('Reader', 'viewer')}")
     expect(viewer.locator(".welcome")).to_contain_text("An editor or an admin can")
 
     tab.goto(f"{page.url}#token={TOKEN}")
