@@ -12,6 +12,16 @@ export const isTheme = ({ kind }) => kind === "theme" || kind === "suggested";
 /** @param {Part} part */
 const size = ({ change }) => Math.abs(100 * change).toFixed(1);
 
+/**
+ * A surge on one theme shrinks every other's share. The surge is the news, so it is told first.
+ * @param {Part} part
+ */
+const wasCrowdedOut = ({ from_share, from_mood, share_before, share_after }) =>
+  Math.abs(from_share) >= Math.abs(from_mood) && (share_after ?? 0) < (share_before ?? 0);
+/** @param {Part} part */
+const inBrief = (part) =>
+  `“${part.name}” (${size(part)}${wasCrowdedOut(part) ? ", as its share of posts shrank" : ""})`;
+
 /** @type {(explanation: Explanation, brand: string) => string} */
 export function whatHappened({ before, after }, brand) {
   const subject = brand ? `${brand}’s net sentiment` : "Net sentiment";
@@ -26,6 +36,7 @@ export function whatDroveIt({ change, parts }) {
   const named = parts.filter((part) => isTheme(part) && Math.abs(part.change) >= LEAST_NAMED);
   const [first, ...others] = named
     .filter((part) => Math.sign(part.change) === direction)
+    .toSorted((one, other) => +wasCrowdedOut(one) - +wasCrowdedOut(other))
     .slice(0, MOST_NAMED);
   const against = named.find((part) => Math.sign(part.change) !== direction);
   const [drove, held] = direction < 0 ? ["cost", "won back"] : ["added", "cost"];
@@ -35,7 +46,7 @@ export function whatDroveIt({ change, parts }) {
     first
       ? `Posts about “${first.name}” ${drove} ${size(first)} points, as ${cause(first)}.`
       : "No theme accounts for as much as half a point of it.",
-    others.length > 0 && `Next came ${listed(others.map((it) => `“${it.name}” (${size(it)})`))}.`,
+    others.length > 0 && `Also behind it: ${listed(others.map(inBrief))}.`,
     against && `Against that, “${against.name}” ${held} ${size(against)}.`,
     isMostlyElsewhere && "Most of the change is in posts with no theme.",
   ]
