@@ -98,8 +98,8 @@ def test_a_reason_on_the_overview_is_read_kept_compared_and_filtered_by(site, ta
 
     tab.goto(address)
     tab.get_by_role("combobox", name="Theme").select_option(name)
-    expect(tab.locator(".post .text").filter(has_not_text="gage")).to_have_count(0)
-    expect(tab.locator(".total")).not_to_have_text("194")
+    expect(tab.locator(".total")).to_have_text(re.compile(r"^\d\d$"))  # Of 194.
+    expect(tab.locator(".post:not(:has(.theme-tag))")).to_have_count(0)
     listed = int(tab.locator(".total").inner_text())
     with tab.expect_download() as download:
         tab.get_by_role("button", name="Export to CSV").click()
