@@ -177,3 +177,16 @@ def test_a_preview_takes_imports_as_live_and_paces_matches(store):
     assert [at for _, at in fired("query", query="lawsuit")] == [3600, 4500, 6300, 9900]
     assert fired("reach") == [(-DAY, -DAY)] and fired("reach", reach=60_000) == []
     assert fired("quiet") == [(-4 * HOUR, -3.5 * HOUR)] and fired("quiet", quiet_minutes=300) == []
+
+
+def test_a_preview_reaches_a_brand_whose_posts_are_older_than_the_others(store):
+    add(store, *usual_days(), *talk(NOON, NOON + 600, 1200), post(NOON + 90 * DAY, brand="Other"))
+    rule = AlertRule(("volume",), brand="Acme")
+    preview = would_have_fired(store, rule, ["Acme", "Other"], NOON + 91 * DAY)
+    assert [each.start for each in preview.incidents] == [NOON]
+
+
+def test_no_usual_share_is_quoted_for_a_brand_without_earlier_posts(store):
+    add(store, *usual_days(brand="Other"), *talk(NOON, NOON + 300, 1000, negative=1))
+    (surge,) = live(store, NOON + 300)
+    assert (surge.findings[0].kind, surge.findings[0].usual) == ("negative", None)

@@ -9,7 +9,7 @@ from stream.insight.spikes.changes import Circumstances
 from stream.insight.spikes.counts import Frame
 from stream.insight.spikes.surges import SURGE_KINDS, BrandSurges
 from stream.store.interface import PostStore
-from stream.store.posts import DAY
+from stream.store.posts import DAY, PostQuery
 from stream.watch.alerts import AlertRule
 from stream.watch.incidents import Incident
 
@@ -32,10 +32,15 @@ class Preview(NamedTuple):
 def would_have_fired(
     store: PostStore, rule: AlertRule, brands: Sequence[str], now: float, days: int = 30
 ) -> Preview:
-    """Over the last `days` that have posts. Imported posts count as if they had come live."""
+    """Over the `days` up to the latest post. Imported posts count as if they had come live."""
     if not (extent := store.summary().extent):
         return Preview([], 0, int(now), int(now), "There are no posts to try it on yet.")
-    end = min(int(now), extent[1]) + 1
+    latest = extent[1]
+    if rule.brand and "quiet" not in rule.on:
+        # Its posts may be an old import, on a desk where another brand's are live.
+        own = store.search(PostQuery(brand=rule.brand), 1).posts
+        latest = own[0].time if own else latest
+    end = min(int(now), latest) + 1
     frame = Frame(store, max(extent[0], end - days * DAY), end, live_only=False)
     firings: list[Firing] = []
     notes = []

@@ -23,6 +23,7 @@ SURGE_KINDS: frozenset[AlertKind] = frozenset(["negative", "volume", "theme"])
 
 _MOST_THEME_FINDINGS = 3
 _SHARE_OF_A_NEW_THEME = 0.01
+_POSTS_TO_QUOTE_A_SHARE = 10
 _LATE_SECONDS = 15 * MINUTE
 
 
@@ -239,14 +240,18 @@ class BrandSurges:
         posts, whole = signal.counts[first:end].sum(), self._sides[self._query][:, first:end].sum()
         share = float(signal.share[first:end].mean())
         observed, usual = round(posts), np.nansum(self._usual.rate[first:end]) * share
+        is_known = True
         if signal.kind == "negative":
             observed, usual = round(posts / max(whole, 1), 3), share
+            # With next to no earlier posts, the share is the prior's half, which nobody has seen.
+            earlier = self._hourly.whole[: self.frame.hour_of(self.frame.time_of(first))]
+            is_known = earlier.sum() >= _POSTS_TO_QUOTE_A_SHARE
         return Finding(
             kind=signal.kind,
             start=self.frame.time_of(first),
             end=self.frame.time_of(end),
             observed=float(observed),
-            usual=round(float(usual), 3),
+            usual=round(float(usual), 3) if is_known else None,
             posts=round(posts),
             theme=signal.theme,
             is_new=signal.kind == "theme" and share < _SHARE_OF_A_NEW_THEME,
