@@ -12,7 +12,7 @@ from stream.notify.message import LONGEST_POST, Link, Message, Quote, defuse
 from stream.notify.sending import send
 from stream.settings import Settings
 from stream.store.interface import PostStore
-from stream.store.posts import StoredPost, reach, readable
+from stream.store.posts import StoredPost, reach, readable, written_time
 from stream.watch.alerts import AlertRule
 from stream.watch.incidents import Finding, Incident, Stage, ThemeCount
 
@@ -110,7 +110,8 @@ def _quote(stored: StoredPost, zone: tzinfo) -> Quote:
     post, audience = stored.post, reach(stored.post)
     # Each is cut by itself, so that a long name cannot push the time out.
     names = (defuse(each, 50) for each in (post.author, post.source) if each)
-    parts = [*names, wording.when(zone, stored.time), audience and f"reach {audience:,}"]
+    time = wording.when(zone, written_time(post, stored.time))
+    parts = [*names, time, audience and f"reach {audience:,}"]
     return Quote(readable(post.text), " · ".join(str(each) for each in parts if each))
 
 
@@ -145,7 +146,7 @@ def _structured(incident: Incident, posts: list[StoredPost], url: str | None) ->
                 "text": defuse(readable(post.text), LONGEST_POST),
                 "author": _text(post.author),
                 "source": _text(post.source),
-                "time": _time(time),
+                "time": _time(written_time(post, time)),
                 "reach": reach(post),
                 "url": post.url if _WEB_ADDRESS.fullmatch(post.url or "") else None,
             }

@@ -73,8 +73,9 @@ def account(finding: Finding, query: str | None = None) -> str:
             return f"{posts} matched {f'“{query}”' if query else 'the search'}{_against(finding)}."
         case "reach":
             least = "" if usual is None else f", and the alert is set at {usual:,.0f}"
-            which = "Its" if finding.posts == 1 else "The largest"
-            return f"{which} reach is about {finding.observed:,.0f} people{least}."
+            # Not "its": the sentence before may be about another post, which matched the query.
+            which = "One post has a reach of" if finding.posts == 1 else "The largest reach is"
+            return f"{which} about {finding.observed:,.0f} people{least}."
         case "quiet":
             against = "" if usual is None else f", where {_about(usual)} usual"
             cause = f" The source last reported: {finding.problem}" if finding.problem else ""

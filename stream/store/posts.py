@@ -26,6 +26,10 @@ PostStatus = Literal["open", "assigned", "handled", "irrelevant", "muted", "any"
 Order = Literal["newest", "reach"]
 Grouping = Literal["brand", "theme", "theme_set", "source", "lang", "assignee"]
 
+_LATE_SECONDS = 120
+_LONGEST_BACKLOG = 30 * DAY
+"""A live post that claims to be older has a wrong date, or is a rehearsal with an old file."""
+
 MOST_REACH = 2**32 - 1
 _REACH_OF_A_REACTION, _REACH_OF_A_REPOST = 10, 50
 
@@ -219,6 +223,13 @@ def epoch_seconds(time: str | None) -> float | None:
         return None
     value = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
     return value if 0 <= value < END_OF_TIME else None
+
+
+def written_time(post: Scored, time: int) -> int:
+    """When a post was written, if it came in a backlog, or else its time on the axis."""
+    written = epoch_seconds(post.created_at)
+    is_late = written is not None and _LATE_SECONDS < time - written < _LONGEST_BACKLOG
+    return int(written) if written is not None and is_late else time
 
 
 def axis_time(post: Scored, received: float) -> int:

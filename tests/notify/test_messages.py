@@ -65,6 +65,7 @@ def deliver(tmp_path_factory):
             scored("long", "🧳" * 5000, at=START + 180, author="a" * 400),
             scored("markup", MARKUP, at=START, author=HEADERS, url="javascript:alert(1)"),
             scored("blank", " ", at=START),
+            scored("held", "Held up", at=START + 10800, created_at="2024-07-03T10:05:00Z"),
         )
         delete(store, "deleted")
 
@@ -189,7 +190,7 @@ def test_an_all_clear_and_late_news_give_their_true_times(hook, deliver):
     over = replace(INCIDENT, end=START + 4800, posts=320, negative=140)
     public = Settings(web={"allow_private_urls": True, "public_url": "https://public.example"})
     deliver(f"json://{hook.address}", over, "clear", public)
-    deliver(f"json://{hook.address}", replace(over, is_late=True))
+    deliver(f"json://{hook.address}", replace(over, is_late=True, post_ids=["held"]))
     clear, late = (each.json for each in hook.received)
 
     assert clear["title"] == "All clear: the rise in negative posts about Acme is over"
@@ -198,6 +199,8 @@ def test_an_all_clear_and_late_news_give_their_true_times(hook, deliver):
     assert "Late again" not in clear["message"]
     assert late["title"].startswith("Earlier: ")
     assert "It is already over." in late["message"]
+    assert "“Held up”\n— Wed 3 Jul 2024, 11:05 BST" in late["message"]
+    assert late["incident"]["posts"][0]["time"] == "2024-07-03T10:05:00Z"
     for message in (clear["message"], late["message"]):
         assert "It lasted 1 hour 20 minutes, with 320 posts, 140 negative." in message
         assert "When: Wed 3 Jul 2024, 11:00 to 12:20 BST" in message
@@ -215,7 +218,7 @@ def test_an_all_clear_and_late_news_give_their_true_times(hook, deliver):
         (("query", 1, 1.2), "1 post matched “recall”, where about 1 is usual."),
         (
             ("reach", 12e4, 1e4),
-            "Its reach is about 120,000 people, and the alert is set at 10,000.",
+            "One post has a reach of about 120,000 people, and the alert is set at 10,000.",
         ),
         (("quiet", 0, 40), "Nothing came for 10 minutes, where about 40 are usual."),
     ],

@@ -8,15 +8,11 @@ from itertools import chain, compress, islice
 import numpy as np
 
 from stream.insight.spikes.usual import BASELINE_DAYS
-from stream.messages import Scored
 from stream.store.interface import PostStore
-from stream.store.posts import DAY, SIDES, Period, PostQuery, Tally, epoch_seconds, sentiments
+from stream.store.posts import DAY, SIDES, Period, PostQuery, Tally, sentiments, written_time
 
 MINUTE, HOUR = 60, 3600
 
-_LATE_SECONDS = 2 * MINUTE
-_LONGEST_BACKLOG = 30 * DAY
-"""A live post that claims to be older has a wrong date, or is a rehearsal with an old file."""
 _POSTS_TO_NOTICE_A_BACKLOG, _LATE_SHARE = 100, 0.15
 
 
@@ -76,13 +72,6 @@ def sides(tallies: list[Tally]) -> np.ndarray:
     counts = np.zeros((len(SIDES), len(tallies)))
     counts[:, filled] = fields.reshape(-1, len(Tally._fields)).T[: len(SIDES)]
     return counts
-
-
-def written_time(post: Scored, axis_time: int) -> int:
-    """When a post was written, if it came in a backlog, or else its time on the axis."""
-    written = epoch_seconds(post.created_at)
-    is_late = written is not None and _LATE_SECONDS < axis_time - written < _LONGEST_BACKLOG
-    return int(written) if written is not None and is_late else axis_time
 
 
 def has_backlog(frame: Frame, query: PostQuery, first: int, end: int) -> bool:

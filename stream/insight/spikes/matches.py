@@ -8,8 +8,8 @@ from typing import NamedTuple
 import msgspec
 
 from stream.insight.spikes import describing
-from stream.insight.spikes.counts import HOUR, MINUTE, Frame, written_time
-from stream.store.posts import DAY, Period, PostQuery, StoredPost, copy_key, reach
+from stream.insight.spikes.counts import HOUR, MINUTE, Frame
+from stream.store.posts import DAY, Period, PostQuery, StoredPost, copy_key, reach, written_time
 from stream.watch.alerts import AlertKind, AlertRule
 from stream.watch.incidents import Finding, Incident, ThemeCount
 
