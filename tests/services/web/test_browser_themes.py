@@ -6,6 +6,7 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
+from stream.store.posts import epoch_seconds
 from tests.support.web import iso, publish, scored
 
 HOUR = 3600
@@ -95,6 +96,15 @@ def test_a_reason_on_the_overview_is_read_kept_compared_and_filtered_by(site, ta
         after.get_by_label(end).fill(earlier)
     tab.keyboard.press("Enter")
     expect(tab.locator(".answer")).to_contain_text(f"rose from {low} to {high}")
+
+    # The fall comes before a picked time, so nothing is said against there having been one.
+    start, end = re.search("period=(.*)/(.*?)&", address).groups()
+    middle = iso(epoch_seconds(start) + 3 * HOUR)
+    tab.goto(f"{address}&from={middle}&to={end}")
+    expect(tab.locator(".headline .story")).to_contain_text("negative posts speak of")
+    expect(tab.locator(".headline .story")).not_to_contain_text("no sudden")
+    tab.goto(f"{address}&from={start}&to={end}")
+    expect(tab.get_by_role("button", name=re.compile("the filter (Dates|Time)"))).to_have_count(1)
 
     tab.goto(address)
     tab.get_by_role("combobox", name="Theme").select_option(name)

@@ -118,6 +118,8 @@ export function Chips({ only }) {
  */
 function chipsOf({ brand, q, source, author, lang, theme, status, assignee, ...rest }) {
   const [start = "", end] = rest.period.split("/");
+  const dates = end && range(start, end);
+  const time = (rest.from || rest.to) && range(rest.from, rest.to);
   /** @type {[string, string | false | undefined, Partial<Address>][]} */
   const chips = [
     ["Brand", brand, { brand: "" }],
@@ -130,8 +132,8 @@ function chipsOf({ brand, q, source, author, lang, theme, status, assignee, ...r
     ["Assigned to", assignee, { assignee: "" }],
     ["Labels", rest.labels === "model" ? "The model’s only" : "", { labels: "" }],
     ["Listing", words(rest.label), { label: "" }],
-    ["Dates", end && range(start, end), { period: "", ...WHOLE_PERIOD }],
-    ["Time", (rest.from || rest.to) && range(rest.from, rest.to), WHOLE_PERIOD],
+    ["Dates", dates, { period: "", ...WHOLE_PERIOD }],
+    ["Time", time !== dates && time, WHOLE_PERIOD],
   ];
   return chips.filter(([, value]) => value);
 }

@@ -19,14 +19,15 @@ const MOST_NAMED = 3;
 
 /** @param {{overview: Overview, story: Story, subjects: string[]}} props the subjects of the negative posts */
 export function Headline({ overview, story, subjects }) {
-  const { brand } = useAddress().address;
+  const { brand, from, to } = useAddress().address;
   const own = useHeartbeat().status?.own_brands ?? [];
   const { subject, ranked, trouble } = story;
   const { posts } = (subject ?? overview).current;
   const it = subject && story.worst.length > 1 ? subject.name : "It";
+  const course = withoutFall(overview, story, Boolean(from || to));
   const steady =
     posts >= FEWEST_TO_CALL_STEADY
-      ? `${it} ${withoutFall(overview, story)}`
+      ? course && `${it} ${course}`
       : posts >= FEWEST_TO_RANK && "There are too few posts to say since when.";
   const named = subjects.slice(0, 3).map((name) => `“${name}”`);
   const yours = ranked.find(({ name }) => !brand && name !== subject?.name && own.includes(name));
@@ -98,12 +99,14 @@ function since({ from, to, fall, recovery, surge }) {
   return `fell from ${points(fall.before)} to ${points(fall.after)} starting ${moment(from)}, ${after}.`;
 }
 
-/** @type {(overview: Overview, story: Story) => string} */
-function withoutFall(overview, { subject, last_since }) {
+/** @type {(overview: Overview, story: Story, isPicked: boolean) => string} */
+function withoutFall(overview, { subject, last_since }, isPicked) {
   const rise = (subject ?? overview).shifts.at(-1);
   if (rise) {
     return `rose from ${points(rise.before)} to ${points(rise.after)} starting ${moment(rise.at)}.`;
   }
+  // A picked time, such as an alert's, often begins with the fall, which is then not within it.
+  if (isPicked) return "";
   return last_since
     ? `has mostly been last since ${moment(last_since)}, with no sudden fall.`
     : "has had no sudden rise or fall.";

@@ -2,6 +2,7 @@
 
 import { Link, Segments } from "../../components/controls.js";
 import { Card, Figure, Meter } from "../../components/display.js";
+import { Empty } from "../../components/placeholders.js";
 import { PostText } from "../../components/post.js";
 import { PostList } from "../../components/post-list.js";
 import { count, listed, percent } from "../../format.js";
@@ -45,12 +46,14 @@ export function ThemeDetail({ table, theme, filters, editable, list }) {
         ${editable && html`<${Link} class="button" to=${{ show: "edit" }}>Edit<//><${Link} class="button primary" to=${{ show: "teach" }}>Teach<//>`}
       `;
   const own = { ...filters, theme: theme.name };
+  const sorting = html`<${Empty} title="Looking for its posts">Earlier posts are being sorted into your themes, and appear here as they are found.<//>`;
   const posts = theme.suggested
     ? html`<${PostList} title="Posts, the most typical first" route="suggested-themes/${encodeURIComponent(theme.id)}/posts" filters=${filters} list=${list} />`
     : html`
         <${PostList}
           filters=${{ ...own, order: address.order, fold: "1" }}
           list=${list}
+          empty=${table.applying ? sorting : undefined}
           tools=${html`
             <${Segments} label="Order" choices=${ORDERS} chosen=${address.order} onChoose=${(/** @type {string} */ order) => go({ order })} />
             <${Export} filters=${own} />
@@ -68,7 +71,7 @@ export function ThemeDetail({ table, theme, filters, editable, list }) {
           <section class="card key-figures" aria-label="Figures">
             <div class="figures">
               <${Figure} name="Posts" value=${amountOf(theme)} />
-              <${Figure} name="Share" value=${percent(theme.share)}><${Trend} theme=${theme} /><//>
+              <${Figure} name="Share" value=${percent(theme.share)}>${(theme.suggested || !table.applying) && html`<${Trend} theme=${theme} />`}<//>
               <${Figure} name="Net sentiment" value=${html`<${Net} size=${theme} />`} />
             </div>
           </section>
