@@ -105,6 +105,8 @@ def test_a_reason_on_the_overview_is_read_kept_compared_and_filtered_by(site, ta
     expect(tab.locator(".headline .story")).not_to_contain_text("no sudden")
     tab.goto(f"{address}&from={start}&to={end}")
     expect(tab.get_by_role("button", name=re.compile("the filter (Dates|Time)"))).to_have_count(1)
+    tab.goto(f"{site.url}?view=themes&show=time&period=1h&source=lounge&from={start}&to={end}")
+    expect(tab.get_by_role("heading", name="The main themes")).to_be_visible()
 
     tab.goto(address)
     tab.get_by_role("combobox", name="Theme").select_option(name)

@@ -3,7 +3,7 @@
 import { Link, Segments } from "../../components/controls.js";
 import { Icon } from "../../components/icons.js";
 import { Pending } from "../../components/placeholders.js";
-import { percent, plural, points, words } from "../../format.js";
+import { percent, plural, points, seconds, words } from "../../format.js";
 import { useAddress, WHOLE_PERIOD } from "../../hooks/address.js";
 import { html } from "../../preact.js";
 import { FEWEST_TO_RANK } from "../overview/story.js";
@@ -58,7 +58,9 @@ export function ThemeSummary(props) {
 /** @param {{table: ThemeTable, filters: Query}} props the chart keeps its period when a time is picked */
 function OverTime({ table, filters }) {
   const whole = useThemes({ ...filters, ...WHOLE_PERIOD }, !filters.from);
-  const drawn = filters.from ? whole.answer : table;
+  // An old link's time lies before the period, whose chart would show nothing of it.
+  const isEarlier = whole.answer && seconds(table.period.to) <= seconds(whole.answer.period.from);
+  const drawn = filters.from && !isEarlier ? whole.answer : table;
   if (!drawn)
     return html`<div class="card themes-chart"><${Pending} request=${whole} lines=${8} /></div>`;
   const { themes, stressed } = worthDrawing(headed(drawn, filters), drawn);
