@@ -35,6 +35,7 @@ _SEARCHED_NAMES = 8
 _EXAMPLES = 20
 _SUGGESTIONS = 6
 _SAMPLE_SECONDS = 60
+_READ_AT_ONCE = 5000
 # A missed tag is worth a warning if it is in so many sampled posts, and adds so much to its brand.
 _FEWEST_MISSED, _LEAST_GAIN = 5, 0.2
 _TAG = re.compile(r"(?<![\w/&])[@#]\w{2,50}")
@@ -143,10 +144,11 @@ class BrandPreviewer:
             return self._sample
 
     def _is_stale(self, sample: _Sample) -> bool:
-        """The store may have moved on by a hundredth, or for a minute."""
+        """A store too large to read again at once may move on by a hundredth, or for a minute."""
         then, now = sample.summary, self._store.summary()
         return now.revision != then.revision and (
-            abs(now.posts - then.posts) > then.posts / 100
+            now.posts <= _READ_AT_ONCE
+            or abs(now.posts - then.posts) > then.posts / 100
             or time.monotonic() - sample.drawn_at > _SAMPLE_SECONDS
         )
 
