@@ -41,7 +41,6 @@ def test_a_report_is_set_up_mailed_downloaded_and_made_by_the_command(
         expect(tab.get_by_role("alert")).to_have_text("Add an address to send the report to.")
         tab.get_by_role("button", name="Add Mail").press("Enter")
         tab.keyboard.type("boss@example.com, nobody@example.com")
-        tab.get_by_label("Send it through").select_option(value="")
         tab.get_by_label("Server", exact=True).fill("127.0.0.1")
         tab.get_by_label("Security").select_option("insecure")
         tab.get_by_label("Port", exact=True).fill(str(mailbox.port))

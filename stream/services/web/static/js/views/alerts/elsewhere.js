@@ -5,6 +5,7 @@ import { count, moment, seconds } from "../../format.js";
 import { useAddress } from "../../hooks/address.js";
 import { useAnswer } from "../../hooks/polling.js";
 import { html, useState } from "../../preact.js";
+import { inTab } from "../../storage.js";
 import { Stretch } from "../overview/marks.js";
 import { postsOf, timeOf } from "./incidents.js";
 
@@ -57,7 +58,7 @@ export function IncidentMarks({ scene, period, brand }) {
 export function IncidentNotice() {
   const answer = useAttention();
   const { address } = useAddress();
-  const [dismissed, setDismissed] = useState(() => sessionStorage.getItem(DISMISSED) ?? "");
+  const [dismissed, setDismissed] = useState(() => inTab.get(DISMISSED) ?? "");
   if (!answer || address.view === "alerts") return null;
 
   const all = newsOf(answer.incidents, answer.problem);
@@ -65,7 +66,7 @@ export function IncidentNotice() {
   if (!news) return null;
   function dismiss() {
     const keys = all.map(({ key }) => key).join("\n");
-    sessionStorage.setItem(DISMISSED, keys);
+    inTab.set(DISMISSED, keys);
     setDismissed(keys);
   }
   const toAlerts = { view: "alerts", item: "" };
