@@ -38,7 +38,7 @@ def test_a_brands_net_sentiment_is_the_one_that_the_scorer_counts(site, starter)
 
 
 def test_long_posts_are_listed_and_exported_whole(site):
-    brands = {"Long": "neutral"}
+    brands, before = {"Long": "neutral"}, site.get("status")["posts"]
     publish(site, *(scored(f"long{n}", "😡" + "x" * 99_999, brands=brands) for n in range(200)))
 
     first = site.get("posts", brand="Long", limit=150)
@@ -46,6 +46,10 @@ def test_long_posts_are_listed_and_exported_whole(site):
     assert (len(first["posts"]), len(rest["posts"]), rest["next"]) == (150, 50, None)
     assert len({post["id"] for post in first["posts"] + rest["posts"]}) == 200
     assert len(exported(site, "brand=Long")) == 200
+
+    # They would crowd other tests' posts out of the samples that are bounded by length.
+    produce(site.kafka, site.topics.deleted, [(f"long{n}", iso(time.time())) for n in range(200)])
+    site.wait_for_posts(before)
 
 
 def test_the_export_is_complete_and_safe_in_a_spreadsheet(site):

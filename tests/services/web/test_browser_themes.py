@@ -149,6 +149,8 @@ def test_a_theme_is_defined_taught_renamed_and_removed_by_keyboard(site, tab, ad
         seen.append(asked.inner_text())
         tab.keyboard.press(key)
         expect(asked).not_to_have_text(seen[-1])
+    # Otherwise the marks from before the last answer would pass for those after its undo.
+    site.command.wait_until(lambda: len(marks()) == 3)
     tab.keyboard.press("u")
     expect(asked).to_have_text(seen[-1])
     site.command.wait_until(lambda: marks() == {seen[0]: True, seen[2]: False})
