@@ -20,6 +20,8 @@ from ensemble.text.lexicon import default_lexicon
 from ensemble.text.vectors import PieceVectors
 
 TABLE_FILE = Path(__file__).with_name("table.npz")
+ALPHABET_FILE = Path(__file__).with_name("alphabet.npz")
+"""The tokeniser's tables of characters, which would take seconds to build at each start."""
 DIMENSIONS = 192
 _FAINTEST = 0.3  # A word's row is about 1 long, and a full stop's is shorter than this.
 
@@ -40,7 +42,9 @@ class PieceCounter:
     """Counts the word pieces of texts."""
 
     def __init__(self, pieces: Sequence[str]) -> None:
-        self._analyser = Analyser(TextSettings.build(default_lexicon(), pieces, 0, pairs=False))
+        with np.load(ALPHABET_FILE) as saved:
+            tables = saved["characters"], saved["folds"]
+        self._analyser = Analyser(TextSettings.build(default_lexicon(), pieces, 0, False, tables))
         self._width = len(pieces)
 
     def counts(self, texts: Sequence[str]) -> csr_array:

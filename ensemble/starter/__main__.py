@@ -9,12 +9,11 @@ from ensemble.combine.trace import format_trace
 from ensemble.encoder.reuse import reusing_vectors
 from ensemble.encoder.runtime import Encoder
 from ensemble.errors import InputError, needing_extra
-from ensemble.meaning.vectors import TABLE_FILE
 from ensemble.model import STARTER_FILE, Model
 from ensemble.progress import Progress
 from ensemble.starter.assembly import assemble_starter
 from ensemble.starter.curriculum import subjects
-from ensemble.starter.meanings import build_meanings
+from ensemble.starter.meanings import rebuild_meanings
 from ensemble.starter.vectors import build_vectors
 from ensemble.storage.archive import Archive
 from ensemble.text.vectors import BUNDLED_VECTORS
@@ -62,7 +61,7 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         if arguments.meanings:
-            build_meanings(arguments.data).save(TABLE_FILE)
+            rebuild_meanings(arguments.data)
             return
         if arguments.vectors:
             build_vectors(arguments.data / "opinion_lexicon").save(BUNDLED_VECTORS)

@@ -12,19 +12,23 @@ from scipy.sparse import csr_array, diags_array
 
 from ensemble.encoder.hub import read_pretrained
 from ensemble.encoder.runtime import Encoder
-from ensemble.meaning.vectors import DIMENSIONS, PieceCounter, unit
+from ensemble.meaning.vectors import ALPHABET_FILE, DIMENSIONS, TABLE_FILE, PieceCounter, unit
 from ensemble.starter import datasets
 from ensemble.starter.vectors import ENCODER
 from ensemble.starter.written import written_posts
+from ensemble.text.alphabet import build_alphabet
 from ensemble.text.vectors import PieceVectors, bundled_vectors
 
 _TWEETS = 12_000
 _RIDGE, _SOLVER_STEPS = 0.4, 10
 
 
-def build_meanings(data: Path) -> PieceVectors:
-    """From the sets in `data`, and the project's own posts."""
-    return distil(_corpus(data), Encoder.of(read_pretrained(ENCODER).transformer).vectors)
+def rebuild_meanings(data: Path) -> None:
+    """Rewrite the shipped files, from the sets in `data` and the project's own posts."""
+    characters, folds = build_alphabet()
+    np.savez_compressed(ALPHABET_FILE, characters=characters, folds=folds)
+    teacher = Encoder.of(read_pretrained(ENCODER).transformer)
+    distil(_corpus(data), teacher.vectors).save(TABLE_FILE)
 
 
 def distil(texts: Sequence[str], teacher: Callable[[Sequence[str]], np.ndarray]) -> PieceVectors:

@@ -36,10 +36,15 @@ class TextSettings(msgspec.Struct, kw_only=True):
 
     @classmethod
     def build(
-        cls, lexicon: Mapping[str, float], pieces: Sequence[str], negation_scope: int, pairs: bool
+        cls,
+        lexicon: Mapping[str, float],
+        pieces: Sequence[str],
+        negation_scope: int,
+        pairs: bool,
+        built_alphabet: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> Self:
         """Settings for a new model. A negator marks the next `negation_scope` tokens."""
-        characters, folds = alphabet.build_alphabet()
+        characters, folds = built_alphabet or alphabet.build_alphabet()
         return cls(
             tokeniser=TOKENISER_VERSION,
             hashing="fnv1a-30",
