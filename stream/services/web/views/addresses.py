@@ -1,6 +1,7 @@
 """The addresses that alerts and reports are sent to, and a test of them."""
 
 import time
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC
 from typing import Annotated, Any
@@ -11,9 +12,11 @@ from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.notify.addresses import Entered, read_addresses, saved_addresses, shown
 from stream.notify.incidents import trial_message
+from stream.notify.message import Message
 from stream.notify.sending import send
 from stream.services.web.calls import Call, Route
 from stream.services.web.service import WebService
+from stream.settings import Settings
 from stream.settings.web import PAGE_ADDRESS
 from stream.watch.alerts import MOST_ADDRESSES
 from stream.watch.time_zone import team_zone
@@ -42,6 +45,11 @@ def send_test(service: WebService, call: Call) -> dict[str, Any]:
     page = settings.web.public_url or body.page or call.origin
     zone = team_zone(service.watch) or UTC
     message = trial_message(call.person.name, page, zone, int(time.time()))
+    return send_to_each(message, notify, settings)
+
+
+def send_to_each(message: Message, addresses: Sequence[str], settings: Settings) -> dict[str, Any]:
+    """All at once, so that a slow address holds up no other."""
 
     def attempt(address: str) -> dict[str, Any]:
         problem = None
@@ -52,7 +60,7 @@ def send_test(service: WebService, call: Call) -> dict[str, Any]:
         return {"to": shown(address).label, "problem": problem}
 
     with ThreadPoolExecutor(MOST_ADDRESSES) as pool:
-        return {"results": list(pool.map(attempt, notify))}
+        return {"results": list(pool.map(attempt, addresses))}
 
 
 ROUTES = [

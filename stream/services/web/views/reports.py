@@ -1,7 +1,6 @@
 """The report as a page, the reports that are mailed, and the team's time zone."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,19 +9,18 @@ import msgspec
 from aiohttp import web
 
 from ensemble.errors import InputError
-from stream.errors import ServiceError
 from stream.insight.report.content import Sources, gather, known_brand
 from stream.insight.report.mail import scheduled_message
 from stream.insight.report.rendering import POLICY, file_name, report_page
 from stream.insight.report.sources import sources_of
 from stream.kafka.table import Changes, Rows
 from stream.notify.addresses import Entered, read_addresses, saved_addresses, shown
-from stream.notify.sending import send
 from stream.services.web.calls import Call, Pieces, Route
 from stream.services.web.filters import iso_time, one_of, read_filter
 from stream.services.web.service import WebService
+from stream.services.web.views.addresses import send_to_each
 from stream.services.web.views.themes import desk_of
-from stream.watch.alerts import LONGEST_NAME, MOST_ADDRESSES, AlertError, checked_name
+from stream.watch.alerts import LONGEST_NAME, AlertError, checked_name
 from stream.watch.reports import MOST_REPORTS, Days, Mailing, ReportRule, Schedule, usable_reports
 from stream.watch.time_zone import named_zone, save_team_zone, team_zone
 from stream.watch.topic import Entries, encode_entry, entries_in
@@ -139,17 +137,7 @@ def send_now(service: WebService, call: Call) -> dict[str, Any]:
     today = datetime.fromtimestamp(now, zone).date()
     days = Days(today - rule.span, today)
     message = scheduled_message(_sources(service), rule, days, zone, settings, now, is_extra=True)
-
-    def attempt(address: str) -> dict[str, Any]:
-        problem = None
-        try:
-            send(message, address, settings)
-        except (InputError, ServiceError) as error:
-            problem = str(error)
-        return {"to": shown(address).label, "problem": problem}
-
-    with ThreadPoolExecutor(MOST_ADDRESSES) as pool:
-        return {"results": list(pool.map(attempt, addresses))}
+    return send_to_each(message, addresses, settings)
 
 
 def time_zone(service: WebService, call: Call) -> dict[str, Any]:
