@@ -1,18 +1,17 @@
 """A model's verdicts on the posts that it learnt, as they would be if it had not."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 from msgspec.structs import replace
 
-import ensemble
 from ensemble.combine.calibration import softmax
 from ensemble.combine.measures import log_of
 from ensemble.text.analyser import fingerprints
 from stream.inputs.query_fields import fields_of
 from stream.messages import BrandScore, Scored
+from stream.models.serving import starter_version
 from stream.watch.brands import Brands
 
 if TYPE_CHECKING:
@@ -24,7 +23,7 @@ def fair_verdicts(
 ) -> list[Scored | None]:
     """`held_out_verdicts`, by whichever of `models` scored each post, or else by the last."""
     if not models:  # Until the model is known, only the starter is sure to have learnt nothing.
-        return [post if post.model == _starter_version() else None for post in posts]
+        return [post if post.model == starter_version() else None for post in posts]
     by_version = {model.version: model for model in models}
     verdicts: dict[str, Scored | None] = {}
     for model in by_version.values():
@@ -102,8 +101,3 @@ def _at_effort(posts: list[Scored], model: "Model", brands: Brands) -> Iterator[
                 logs = answers.get(row, scores(brand) + change + adjustments[row])
                 verdicts.append(replace(brand, **fields(logs)))
             yield replace(post, brands=verdicts, **fields(answers[index]))
-
-
-@cache
-def _starter_version() -> str:
-    return ensemble.load().version

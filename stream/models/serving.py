@@ -1,8 +1,10 @@
 """Chooses the model to serve, and keeps the old one when the new one is bad."""
 
 import logging
+from functools import cache
 from typing import TYPE_CHECKING, Self
 
+import ensemble
 from ensemble.effort import Effort
 from stream.kafka.losses import LossLog
 from stream.models import records
@@ -141,3 +143,9 @@ class ModelFollower:
     def _update(self, catalog: Catalog) -> None:
         self._serving.update()
         self.catalog = catalog.copy()
+
+
+@cache
+def starter_version() -> str:
+    """The version of the model that serves until one is published."""
+    return ensemble.load().version

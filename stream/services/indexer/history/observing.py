@@ -9,6 +9,7 @@ import ensemble
 from ensemble.model import RETIRED_STARTERS
 from stream.kafka.topics import ensure_topics
 from stream.models import STARTER, ModelFollower
+from stream.models.serving import starter_version
 from stream.services.indexer.history.plan import Observed
 from stream.settings import Settings
 from stream.settings.brands import Brand
@@ -44,7 +45,7 @@ class Observer(NamedTuple):
         brands, catalog, model = self.brands.now, follower.catalog, follower.model
         earlier = {*catalog.manifests, *catalog.lineage, *RETIRED_STARTERS} - {STARTER}
         if was_retrained := bool(catalog.current or catalog.hold):
-            earlier.add(_starter_version())
+            earlier.add(starter_version())
         observed = Observed(
             brands=brands.watched,
             unreadable=set(brands.skipped),
@@ -71,8 +72,3 @@ def own_observer(settings: Settings, running: ExitStack) -> Observer:
         return running.enter_context(ModelFollower(settings.kafka, settings.scorer.usual_effort))
 
     return Observer(settings, watch, brands, models)
-
-
-@cache
-def _starter_version() -> str:
-    return ensemble.load().version
