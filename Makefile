@@ -53,7 +53,7 @@ $(BIN)/python:
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv, which takes a minute or two the first time."
-	$(INSTALL) --editable ".[hub,local,lstm,plot]" --group dev
+	$(INSTALL) --editable ".[hub,local,lstm,opensearch,plot]" --group dev
 	touch $@ .venv/.demo
 
 .venv/.train: .venv/.dev

@@ -5,6 +5,7 @@ import os
 import pkgutil
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from ensemble.errors import InputError
 from stream.errors import ServiceError
@@ -13,6 +14,8 @@ from stream.store.interface import ROLES, OpenMode, PostStore
 
 STORES = {
     "file": "stream.store.sqlite.store:SqliteStore",
+    "http": "stream.store.opensearch.store:OpenSearchStore",
+    "https": "stream.store.opensearch.store:OpenSearchStore",
 }
 """By the scheme of `web.store`. Only the chosen one is imported, so it may need an extra."""
 
@@ -22,15 +25,13 @@ RESTORING = "restoring"
 
 def open_store(settings: Settings, mode: OpenMode, *, to_restore: bool = False) -> PostStore:
     """The store that the settings name. The caller closes it."""
-    address = str(settings.web.store or _default_file(settings))
-    scheme = address.partition("://")[0] if "://" in address else "file"
+    address = store_address(settings)
+    scheme = _scheme_of(address)
     if scheme not in STORES:
         raise InputError(
             f"No post store has {scheme}:// addresses. Give --store the path of a SQLite file."
         )
-    store: PostStore = pkgutil.resolve_name(STORES[scheme])(
-        address, mode, settings.web.retention_days
-    )
+    store: PostStore = pkgutil.resolve_name(STORES[scheme])(address, mode, settings.web)
     with suppress(ServiceError):  # Whoever uses the store meets that too.
         if not to_restore and RESTORING in store.facts():
             store.close()
@@ -41,9 +42,26 @@ def open_store(settings: Settings, mode: OpenMode, *, to_restore: bool = False) 
     return store
 
 
+def store_address(settings: Settings) -> str:
+    """In full. The path of OpenSearch's address names the indices, by default as the topics are."""
+    address = settings.web.store or str(_default_file(settings))
+    if is_shared(settings) and not urlsplit(address).path.strip("/"):
+        return f"{address.rstrip('/')}/{settings.kafka.prefix.lower()}"
+    return address
+
+
+def is_shared(settings: Settings) -> bool:
+    """Whether the store is on a server, so that several indexers may write to it at once."""
+    return _scheme_of(settings.web.store or "") in ("http", "https")
+
+
 def topic_list(settings: Settings) -> str:
     """The topics that fill the store. Stores record this text, so its form must not change."""
     return ", ".join(settings.kafka.topic_names()[role] for role in ROLES)
+
+
+def _scheme_of(address: str) -> str:
+    return address.partition("://")[0] if "://" in address else "file"
 
 
 def _default_file(settings: Settings) -> Path:

@@ -28,6 +28,7 @@ from stream.store.snapshot import Since, Snapshot
 
 if TYPE_CHECKING:
     from stream.kafka.losses import LossReason
+    from stream.settings.web import WebSettings
 
 Role = Literal["scored", "deleted", "labeled", "actions"]
 ROLES: tuple[Role, ...] = ("deleted", "labeled", "scored")
@@ -129,7 +130,7 @@ class PostStore(ABC):
     """Where it is, for messages. It holds no password."""
 
     @abstractmethod
-    def __init__(self, address: str, mode: OpenMode, retention_days: float) -> None: ...
+    def __init__(self, address: str, mode: OpenMode, web: "WebSettings") -> None: ...
 
     @abstractmethod
     def summary(self) -> StoreSummary:

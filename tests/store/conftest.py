@@ -4,7 +4,7 @@ from stream.store import STORES
 from tests.support.web import store_at
 
 
-@pytest.fixture(params=STORES)
+@pytest.fixture(params=[scheme for scheme in STORES if scheme != "https"])
 def new_address(request):
     return request.getfixturevalue(f"new_{request.param}_address")
 

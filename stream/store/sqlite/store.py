@@ -10,6 +10,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
+from stream.settings.web import WebSettings
 from stream.store.dump import DumpRecord, framed, unframed
 from stream.store.handling import Mute
 from stream.store.interface import (
@@ -60,12 +61,12 @@ _PAGE_CHARACTERS = 2_000_000
 class SqliteStore(PostStore):
     """Words are looked up in a search index. Every other condition, and every sum, is numpy's."""
 
-    def __init__(self, address: str, mode: OpenMode, retention_days: float) -> None:
+    def __init__(self, address: str, mode: OpenMode, web: WebSettings) -> None:
         self._database = Database(Path(address.removeprefix("file://")).expanduser(), mode)
         self._blocks = BlockCache()
         self.name = str(self._database.path)
         if mode != "read":
-            self._writer = SqliteWriter(self._database, retention_days)
+            self._writer = SqliteWriter(self._database, web.retention_days)
 
     def summary(self) -> StoreSummary:
         with self._database.reading() as sql:
