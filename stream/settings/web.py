@@ -1,13 +1,19 @@
 """The `[web]` and `[indexer]` tables."""
 
+import re
 from ipaddress import ip_network
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+from urllib.parse import unquote
 
-from pydantic import AfterValidator, Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from stream.settings.section import Section, ServiceSection
+from stream.settings.security import TlsSettings
 
 PAGE_ADDRESS = r"^https?://[^\s/?#@]+(/[^\s?#]*)?$"
+
+# Up to the last @, because people leave an @ or a / in a password unescaped.
+_LOGIN_IN_ADDRESS = re.compile(r"\s*(https?://)([^:]*)(?::(.*))?@([^@]*)", re.I | re.S)
 
 _Network = Annotated[str, AfterValidator(lambda text: str(ip_network(text)))]
 
@@ -82,17 +88,52 @@ class WebSettings(Section):
     )
     store: str | None = Field(
         default=None,
-        description="The SQLite file. By default, one for each broker address and prefix under "
+        description="A SQLite file, or OpenSearch as `https://HOST:PORT[,HOST:PORT][/NAME]`. By "
+        "default, a file for each broker address and prefix under "
         "`$XDG_STATE_HOME/polarity-stream`.",
     )
-    index: bool = Field(
+    store_username: str | None = Field(
+        default=None, description="The user to log in to OpenSearch as."
+    )
+    store_password: SecretStr | None = Field(
+        default=None, description="Their password; best given as `POLARITY_WEB__STORE_PASSWORD`."
+    )
+    store_tls: TlsSettings = TlsSettings()
+    store_replicas: int | None = Field(
+        default=None,
+        ge=0,
+        le=10,
+        description="Copies that OpenSearch keeps of each new index, besides the first. Left out: "
+        "one, or none while the cluster has a single node.",
+    )
+    store_shards: int = Field(
+        default=1,
+        ge=1,
+        le=1024,
+        description="Primary shards of the two OpenSearch indices that are not by day. It counts "
+        "when the store is made.",
+    )
+    index: bool | None = Field(
         default=True,
-        description="Fill the store from the topics. With false, the page only reads a store that "
-        "`polarity indexer` fills.",
+        description="Fill the store from the topics. Left out: the page fills a SQLite file, and "
+        "leaves OpenSearch to `polarity indexer`. With false it only reads.",
     )
     retention_days: float = Field(
         default=30, gt=0, le=36500, description="Days that a post stays after it was received."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_login_from_address(cls, given: Any) -> Any:
+        """So `store` never holds a password, and can be shown, logged and written to files."""
+        store = given.get("store") if isinstance(given, dict) else None
+        if not (isinstance(store, str) and (found := _LOGIN_IN_ADDRESS.fullmatch(store))):
+            return given
+        scheme, username, password, rest = found.groups()
+        login = {"store_username": unquote(username)}
+        if password is not None:
+            login["store_password"] = unquote(password)
+        return given | login | {"store": scheme + rest}
 
 
 class IndexerSettings(ServiceSection):
