@@ -1,22 +1,60 @@
-"""A real OpenSearch for the tests."""
+"""One real OpenSearch node for the whole run, started when a test first needs it.
 
+Set TEST_OPENSEARCH_URL to reuse a running one instead.
+"""
+
+import fcntl
 import os
+import subprocess
+import sys
 import uuid
 
 import pytest
 
+from tests.support import needs
+from tests.support.opensearch_cluster import call
+
 
 @pytest.fixture(scope="session")
-def opensearch():
-    """The address of a node."""
-    return os.environ["TEST_OPENSEARCH_URL"]
+def opensearch(tmp_path_factory, pytestconfig):
+    """The address of the node."""
+    needs.library("opensearchpy")
+    if running := os.environ.get("TEST_OPENSEARCH_URL"):
+        return running
+    needs.program("opensearch")
+    folder, run = tmp_path_factory.getbasetemp(), os.getpid()
+    if hasattr(pytestconfig, "workerinput"):
+        folder, run = folder.parent, os.getppid()
+    with (folder / "opensearch-address").open("a+") as note:
+        fcntl.flock(note, fcntl.LOCK_EX)
+        note.seek(0)
+        if not (address := note.read()):
+            address = _start_node(run, pytestconfig.rootpath, folder / "opensearch.log")
+            note.write(address)
+    return address
+
+
+def _start_node(run, checkout, log_file):
+    """A process of its own keeps the node, so that no worker's end takes it from the others."""
+    with log_file.open("w") as log:
+        keeper = subprocess.Popen(
+            [sys.executable, "-m", "tests.support.opensearch_cluster", str(run)],
+            cwd=checkout,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            start_new_session=True,
+        )
+    with keeper.stdout as output:
+        address = output.readline().strip()
+    assert address, log_file.read_text()
+    return address
 
 
 @pytest.fixture
 def new_http_address(opensearch):
     """Makes addresses for empty stores, and removes their indices afterwards."""
-    import urllib.request
-
     prefix = f"t{uuid.uuid4().hex[:10]}"
     yield lambda: f"{opensearch}/{prefix}x{uuid.uuid4().hex[:6]}"
-    urllib.request.urlopen(urllib.request.Request(f"{opensearch}/{prefix}*", method="DELETE"))
+    call(opensearch, "DELETE", f"/{prefix}*")
