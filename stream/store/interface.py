@@ -4,7 +4,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, Self
 
 from ensemble.errors import InputError
@@ -117,6 +117,24 @@ class StoreUpdate:
     actions: Actions = field(default_factory=Actions)
     themes: dict[str, Sequence[str]] = field(default_factory=dict)
     """All the themes of each of these stored posts. They last until its text changes."""
+    expected_offsets: dict[tuple[Role, int], int | None] = field(default_factory=dict)
+    """What the store had when these records were read. A store with several writers checks it."""
+    expected_facts: dict[str, str | None] = field(default_factory=dict)
+    overtaken: bool = False
+    """Another writer came first, so no loss counts but `replaced`, which is found only once."""
+
+    def given(self, offsets: dict[tuple[Role, int], int], facts: dict[str, str]) -> Self:
+        """What to record in a store that has these, as part of the write that compares them.
+
+        The records of an update that was overtaken may have overwritten later ones. So it moves
+        offsets only backwards, and the partitions' owners read on from there.
+        """
+        if all(offsets.get(at) == each for at, each in self.expected_offsets.items()) and all(
+            facts.get(name) == each for name, each in self.expected_facts.items()
+        ):
+            return self
+        earlier = {at: min(each, offsets[at]) for at, each in self.offsets.items() if at in offsets}
+        return replace(self, offsets=earlier, facts={}, losses=[], overtaken=True)
 
 
 class PostStore(ABC):
