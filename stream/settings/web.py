@@ -114,7 +114,7 @@ class WebSettings(Section):
         "when the store is made.",
     )
     index: bool | None = Field(
-        default=True,
+        default=None,
         description="Fill the store from the topics. Left out: the page fills a SQLite file, and "
         "leaves OpenSearch to `polarity indexer`. With false it only reads.",
     )

@@ -305,6 +305,10 @@ class PostStore(ABC):
     def maintain(self) -> None:
         """Turn old posts into daily totals and erase removed ones, when due. Call it often."""
 
+    def trouble(self) -> str | None:
+        """What is wrong with a store that still answers, such as a full disk. Cheap to ask."""
+        return None
+
     @abstractmethod
     def close(self) -> None: ...
 

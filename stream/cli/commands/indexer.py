@@ -15,9 +15,9 @@ StoreAddress = Annotated[
     str | None,
     typer.Option(
         "--store",
-        metavar="FILE",
-        help="SQLite file for the posts.",
-        show_default="one in ~/.local/state/polarity-stream",
+        metavar="FILE|URL",
+        help="SQLite file for the posts, or the address of OpenSearch.",
+        show_default="a file in ~/.local/state/polarity-stream",
     ),
 ]
 Rebuild = Annotated[
@@ -55,7 +55,8 @@ def command(
 ) -> None:
     """Fill the post store from the topics, until Ctrl-C.
 
-    `polarity web` does this itself. Run it apart for pages that were started with --no-index.
+    With OpenSearch, run one or more: they share the work. With SQLite, `polarity web` does this
+    itself, unless it was started with --no-index.
     """
     with until_stopped():
         from stream.services.indexer.service import run_indexer

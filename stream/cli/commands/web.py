@@ -32,7 +32,7 @@ def command(
         typer.Option(
             "--index/--no-index",
             help="Fill the store, or only read one that `polarity indexer` fills.",
-            show_default="--index",
+            show_default="--index, but --no-index with OpenSearch",
         ),
     ] = None,
     rebuild: Rebuild = False,
@@ -43,10 +43,11 @@ def command(
 ) -> None:
     """Serve the page: live sentiment by brand, the posts behind it, and corrections."""
     with until_stopped():
+        from stream.services.indexer.sharing import page_indexes
         from stream.services.web.server import serve
 
         web = {"port": port, "host": host, "store": store, "index": index}
         settings = settings_from(config, bootstrap, prefix, web=web)
-        if rebuild and not settings.web.index:
+        if rebuild and not page_indexes(settings):
             raise InputError("This page only reads its store. Pass --rebuild to the indexer.")
         serve(settings, confirming(yes) if rebuild else None)

@@ -24,6 +24,7 @@ from stream.services.alerter.notes import Arrivals, read_note
 from stream.services.alerter.sources import Connectors
 from stream.services.alerter.watcher import Watcher
 from stream.services.indexer.history.progress import Progress
+from stream.services.indexer.sharing import work_clock
 from stream.services.indexer.status import reported_status
 from stream.services.indexer.topics import check_names
 from stream.settings import Settings
@@ -80,6 +81,7 @@ class Alerter(Collector):
         self._watch, self._health, self._topic = brands.watch, health, incidents
         self._leadership, self._ledger = Leadership(settings.kafka, incidents), Ledger(incidents)
         self._watcher, self._courier = Watcher(store), Courier(self._ledger, self._send, registry)
+        self._clock = work_clock(settings)
         self._status = AlerterStatus()
         """As it is now. `at` is when it was last written."""
         self._checked_at, self._next_check, self._checked = 0.0, 0.0, object()
@@ -93,7 +95,6 @@ class Alerter(Collector):
 
     def start(self) -> None:
         """The topics that it was given are the caller's to start."""
-        self._leadership.start()
         self._thread = threading.Thread(target=self._run, name="alerter", daemon=True)
         self._thread.start()
         threading.Thread(target=self._mail_reports, name="reports", daemon=True).start()
@@ -146,6 +147,7 @@ class Alerter(Collector):
                 self._note_problem(error)
 
     def _tick(self) -> None:
+        self._leadership.seek()
         if self._watcher.arrivals is None:
             self._watcher.arrivals = Arrivals.of(self._store, int(time.time()))
             self._status.problem = None
@@ -185,7 +187,7 @@ class Alerter(Collector):
         }, skipped
 
     def _check_if_due(self, rules: dict[str, AlertRule], remarks: dict[str, str]) -> None:
-        now, started = time.time(), time.thread_time()
+        now, started = time.time(), self._clock()
         if now < self._next_check:
             return
         self._next_check = now + _LEAST_PAUSE
@@ -197,7 +199,7 @@ class Alerter(Collector):
             return
         indexer = reported_status(facts)
         if indexer.not_ready():  # Part of the history would pass for all of it.
-            self._status.problem = indexer.problem
+            self._status.problem = indexer.problem and (self._store.trouble() or indexer.problem)
             return
         unthemed = Progress.of(facts).waiting.get(Step.ARRIVED, 0)
         desk = Desk(
@@ -219,7 +221,7 @@ class Alerter(Collector):
                 log.info("The alert %r fired: %s", each.rule, each.findings[0].kind)
         self._status.problem, self._status.notes = None, remarks | outcome.remarks
         self._checked, self._checked_at = state, now
-        pause = min(_PAUSE_OVER_WORK * (time.thread_time() - started), _LONGEST_PAUSE)
+        pause = min(_PAUSE_OVER_WORK * (self._clock() - started), _LONGEST_PAUSE)
         self._next_check = now + (
             _LEAST_PAUSE if self._watcher.is_confirming else max(pause, _LEAST_PAUSE)
         )

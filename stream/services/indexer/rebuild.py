@@ -12,6 +12,7 @@ from stream.kafka.ranges import read_all
 from stream.kafka.topics import ensure_topics
 from stream.services.indexer.history.plan import Plan
 from stream.services.indexer.records import UNREADABLE, add_record
+from stream.services.indexer.sharing import refuse_beside_workers
 from stream.services.indexer.topics import facts_for_rebuild
 from stream.settings import Settings
 from stream.store import open_store
@@ -34,6 +35,7 @@ def open_to_index(settings: Settings, rebuild: Confirm | None) -> PostStore:
     """The store, open for writing. Given `rebuild`, it is emptied first."""
     if rebuild is None:
         return open_store(settings, "write")
+    refuse_beside_workers(settings, "rebuild the store")
     try:
         with open_store(settings, "write") as old:
             if warning := _what_would_be_lost(old, settings):

@@ -14,21 +14,21 @@ from stream.store.posts import Correction, LabelRecord, epoch_seconds, text_dige
 
 UNREADABLE = (ValueError, RecursionError, RejectedRecord)
 
-_BATCH_RECORDS, _BATCH_BYTES = 5000, 8 * 2**20
+BATCH_RECORDS, _BATCH_BYTES = 5000, 8 * 2**20
 _GATHER_SECONDS = 0.2
 
 _decode_scored = msgspec.json.Decoder(Scored).decode
 
 
 def gather(
-    consumer: KafkaConsumer, topics: IndexedTopics, counted: Offsets
+    consumer: KafkaConsumer, topics: IndexedTopics, counted: Offsets, most: int
 ) -> tuple[StoreUpdate, StoreUpdate]:
     """The records below the `counted` offsets, and the others. Neither update has offsets.
 
     It collects for a moment: a transaction costs about the same for one post as for fifty.
     """
     reread, fresh = StoreUpdate(reread=True), StoreUpdate()
-    room, size, deadline = _BATCH_RECORDS, 0, time.monotonic() + _GATHER_SECONDS
+    room, size, deadline = most, 0, time.monotonic() + _GATHER_SECONDS
     while room > 0 and size < _BATCH_BYTES and (wait := deadline - time.monotonic()) > 0:
         for partition, records in consumer.poll(wait * 1000, max_records=room).items():
             role, first_fresh = (

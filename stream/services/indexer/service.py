@@ -2,12 +2,14 @@
 
 import logging
 import queue
+import random
 import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
-from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
+from kafka import KafkaAdminClient, TopicPartition
 from kafka.errors import LogTruncationError, OffsetOutOfRangeError, TopicAuthorizationFailedError
 from prometheus_client import CollectorRegistry, Counter
 
@@ -19,20 +21,24 @@ from stream.kafka.topics import ensure_topics
 from stream.monitoring import MonitoringServer, new_registry
 from stream.services.indexer.history.follower import HistoryFollower
 from stream.services.indexer.history.observing import Observer, own_observer
+from stream.services.indexer.lookout import Lookout
+from stream.services.indexer.maintenance import keep_maintained
+from stream.services.indexer.reading import Reading
 from stream.services.indexer.rebuild import Confirm, open_to_index
-from stream.services.indexer.records import gather
+from stream.services.indexer.records import BATCH_RECORDS
+from stream.services.indexer.reports import progress_facts, setback_facts
+from stream.services.indexer.sharing import GroupRefusedError, GroupShare, Share
 from stream.services.indexer.status import IndexerStatus, StoreCollector
 from stream.services.indexer.topics import (
     ALL_ROLES,
     IndexedTopics,
     actions_refusal,
     check_names,
-    counted_offsets,
     look_up,
     origin_of,
-    resume,
 )
 from stream.settings import Settings
+from stream.store import is_shared
 from stream.store.interface import (
     ROLES,
     PostStore,
@@ -44,10 +50,11 @@ from stream.store.interface import (
 
 log = logging.getLogger(__name__)
 
-_CHECK_SECONDS = 1
+_CHECK_SECONDS, _IDLE_REPORT_SECONDS = 1, 3
 _RETRY_SECONDS = 2
 _RETRY_REFUSED_SECONDS = 30
-_TIMEOUT_MS = 10_000
+_JOIN_SECONDS = 30
+_MOST_DOUBLINGS = 3
 
 
 def run_indexer(settings: Settings, rebuild: Confirm | None) -> None:
@@ -56,7 +63,8 @@ def run_indexer(settings: Settings, rebuild: Confirm | None) -> None:
     failures: queue.Queue[Exception] = queue.Queue()
     with ExitStack() as running:
         indexer = Indexer(settings, store, registry, "indexer", own_observer(settings, running))
-        registry.register(StoreCollector(store, lambda: indexer.status))
+        facts = Lookout(settings, store).facts
+        registry.register(StoreCollector(store, lambda: indexer.status, facts))
         running.enter_context(
             MonitoringServer(registry, settings.indexer, not_ready=indexer.status.not_ready)
         )
@@ -71,6 +79,7 @@ def run_indexer(settings: Settings, rebuild: Confirm | None) -> None:
 class Indexer:
     """Works on a thread of its own. Any thread may read `status`.
 
+    With a shared store it is one of several workers, and `status` covers its own partitions.
     Given an `observer`, it also keeps the stored posts up with the rules and the model.
     """
 
@@ -82,11 +91,17 @@ class Indexer:
         service: str,
         observer: Observer | None = None,
     ) -> None:
-        check_names(store.facts(), settings)
+        with suppress(StoreUnavailableError):  # It is checked again before anything is read.
+            check_names(store.facts(), settings)
         self.status = IndexerStatus()
         self._settings, self._store = settings, store
         self._stopping, self._running = threading.Event(), ExitStack()
+        self._is_shared = is_shared(settings)
+        self._share = GroupShare(settings) if self._is_shared else Share()
         self._ask_for_actions_at = 0.0
+        self._lacks_kafka = False
+        self._refusals = 0
+        """How many times in a row a shared store has failed."""
         self._history = HistoryFollower(store, observer) if observer else None
         self._losses = LossLog(settings.kafka, service, registry)
         self._failures = Counter(
@@ -110,36 +125,62 @@ class Indexer:
         """`on_fatal` is told of a failure that waiting cannot mend."""
         log.info("The store is %s", self._store.name)
         self._running.enter_context(self._losses)
-        self._thread = threading.Thread(
-            target=self._run, args=[on_fatal], name="indexer", daemon=True
-        )
-        self._thread.start()
+        self._running.callback(self._share.close)
+        jobs: dict[str, Callable[[], None]] = {"indexer": self._run}
+        if self._is_shared:
+            jobs["maintenance"] = partial(
+                keep_maintained, self._store, self._maintains, self._stopping
+            )
         if self._history:
-            # Until a topic has been read, the store may belong to another cluster and its rules.
-            self._history.start(lambda: bool(self.status.read_through), on_fatal)
+            jobs["history"] = partial(self._history.run, self._keeps_history, self._stopping)
+
+        def run(job: Callable[[], None]) -> None:
+            try:
+                job()
+            except Exception as error:
+                on_fatal(error)
+
+        self._threads = [
+            threading.Thread(target=run, args=[job], name=name, daemon=True)
+            for name, job in jobs.items()
+        ]
+        for thread in self._threads:
+            thread.start()
 
     def stop(self) -> bool:
         """Returns whether its threads have ended, so that the store may be closed."""
         self._stopping.set()
-        history_has_ended = not self._history or self._history.stop()
-        self._thread.join(timeout=3)
+        for thread in self._threads:
+            thread.join(timeout=3)
         self._running.close()
-        return history_has_ended and not self._thread.is_alive()
+        return not any(thread.is_alive() for thread in self._threads)
 
-    def _run(self, on_fatal: Callable[[Exception], None]) -> None:
+    def _maintains(self) -> bool:
+        """Without Kafka there may be no leader, and only expiry frees a full disk."""
+        return self._share.leads() or self._lacks_kafka
+
+    def _keeps_history(self) -> bool:
+        # A worker that is cut off from Kafka is not told that another has taken the lead.
+        is_cut_off = self._is_shared and (self._lacks_kafka or self.status.silence())
+        # Until a topic has been read, the store may belong to another cluster and its rules.
+        return bool(self.status.read_through) and self._share.leads() and not is_cut_off
+
+    def _run(self) -> None:
         try:
             while not self._stopping.is_set():
                 self._attempt()
-        except Exception as error:
-            on_fatal(error)
-        with suppress(ServiceError):
-            self._store.apply(StoreUpdate(facts=self.status.as_facts(stopped=True)))
+        finally:
+            last = setback_facts(None) if self._is_shared else self.status.as_facts(stopped=True)
+            with suppress(ServiceError):
+                self._store.apply(StoreUpdate(facts=last))
 
     def _attempt(self) -> None:
         try:
-            # Posts expire with the broker away too, which is what frees a full disk.
-            self._store.maintain()
-            self._store.apply(StoreUpdate(facts=self.status.as_facts()))
+            if not self._is_shared:
+                # Posts expire with the broker away too, which is what frees a full disk.
+                self._store.maintain()
+                self._store.apply(StoreUpdate(facts=self.status.as_facts()))
+            check_names(self._store.facts(), self._settings)
             self._follow()
         except StoreDamagedError:
             raise
@@ -151,6 +192,8 @@ class Indexer:
                 return
             # At the start, anything but an absent broker is a setting to put right.
             if not self.status.connected and not isinstance(error, BrokerAbsentError):
+                raise
+            if isinstance(error, GroupRefusedError) and not self.status.read_through:
                 raise
             self._pause("kafka", str(error))
 
@@ -179,10 +222,18 @@ class Indexer:
             log.error("%s", problem)
         self.status.problem, self.status.asking_since = problem, None
         self._failures.labels(reason).inc()
-        self._stopping.wait(_RETRY_SECONDS)
+        self._lacks_kafka, rest = reason == "kafka", float(_RETRY_SECONDS)
+        if self._is_shared:
+            with suppress(StoreUnavailableError):
+                self._store.apply(StoreUpdate(facts=setback_facts(problem)))
+            if reason == "store":
+                # An overloaded cluster gets ever rarer and smaller batches, and not all at once.
+                self._refusals = min(self._refusals + 1, _MOST_DOUBLINGS)
+                rest = 2**self._refusals * random.uniform(0.5, 1)
+        self._stopping.wait(rest)
 
     def _follow(self) -> None:
-        """Returns when asked to stop, when the topics change, or when unread records expire."""
+        """Returns when asked to stop, or when it must find its place in the topics again."""
         kafka = self._settings.kafka
         ensure_topics(kafka, ROLES)
         roles = self._available_roles()
@@ -196,75 +247,95 @@ class Indexer:
             suppress(OffsetOutOfRangeError),
         ):
             topics = look_up(admin, self._settings, roles)
-            partitions = list(topics.partitions)
-            firsts = consumer.beginning_offsets(partitions, timeout_ms=_TIMEOUT_MS)
-            ends = consumer.end_offsets(partitions, timeout_ms=_TIMEOUT_MS)
-            spans = {topics.place(at): range(firsts[at], ends[at]) for at in partitions}
-            start = resume(self._store, origin_of(self._settings, topics), spans)
+            if (partitions := self._wait_for_share(topics)) is None:
+                return
+            self._lacks_kafka = False
+            origin = origin_of(self._settings, topics)
+            reading = Reading(self._store, consumer, topics, partitions, origin)
             if look_up(admin, self._settings, roles) != topics:
                 return
-            self._apply(start)
-            consumer.assign(partitions)
-            for partition in partitions:
-                consumer.seek(partition, start.offsets[topics.place(partition)])
+            if self._is_shared:
+                places = set(map(topics.place, topics.partitions))
+                reading.start.facts |= reading.earlier.facts_to_list(places)
+                log.info("Reading %s of the %s partitions", len(partitions), len(places))
+            self._apply(reading.start)
+            if not reading.agrees_with_store():
+                return
+            reading.begin()
             try:
-                self._read(admin, consumer, topics)
+                self._read(admin, reading, topics)
             except LogTruncationError:
                 # The client's word for a remade topic too, which the next `resume` reports.
                 if look_up(admin, self._settings, roles) == topics:
                     raise
 
-    def _read(
-        self, admin: KafkaAdminClient, consumer: KafkaConsumer, topics: IndexedTopics
-    ) -> None:
-        status, stored = self.status, self._store.offsets()
-        counted = counted_offsets(self._store.facts())
-        positions = {at: stored[topics.place(at)] for at in topics.partitions}
-        # Posts wait until the deletes so far are known, so that a rebuild shows no deleted post.
-        scored = [partition for partition, role in topics.partitions.items() if role == "scored"]
-        consumer.pause(*scored)
-        # For each topic, a time and the end offsets then. Reaching those moves `read_through`.
-        goals: dict[Role, tuple[float, dict[TopicPartition, int]]] = {}
-        next_check = 0.0
+    def _wait_for_share(self, topics: IndexedTopics) -> list[TopicPartition] | None:
+        deadline = time.monotonic() + _JOIN_SECONDS
+        while (partitions := self._share.partitions(topics)) is None:
+            if self._stopping.wait(0.05):
+                break
+            if time.monotonic() > deadline:
+                raise ServiceError(
+                    "Kafka has not let this indexer into its group. Check the broker and its log."
+                )
+        return partitions
+
+    def _read(self, admin: KafkaAdminClient, reading: Reading, topics: IndexedTopics) -> None:
+        status, partitions = self.status, list(reading.positions)
+        next_check = next_report = 0.0
+        busy_until = time.monotonic() + _IDLE_REPORT_SECONDS
         while not self._stopping.is_set():
             status.asking_since = time.time()
             if "actions" not in topics.ids and "actions" in self._available_roles():
                 return
-            if due := time.monotonic() >= next_check:
-                next_check, asked = time.monotonic() + _CHECK_SECONDS, time.time()
-                ends = consumer.end_offsets(list(topics.partitions), timeout_ms=_TIMEOUT_MS)
-                for role in topics.ids:
-                    goal = {at: end for at, end in ends.items() if topics.partitions[at] == role}
-                    goals.setdefault(role, (asked, goal))
-            reread, update = gather(consumer, topics, counted)
-            # Positions also pass the offsets that hold no record, which could not be lost.
-            for at, before in positions.items():
-                if (position := consumer.position(at, _TIMEOUT_MS) or before) != before:
-                    positions[at] = update.offsets[topics.place(at)] = position
+            if due := (now := time.monotonic()) >= next_check:
+                next_check = now + _CHECK_SECONDS
+                reading.find_ends()
+            reread, update = reading.next_batch(BATCH_RECORDS >> self._refusals)
             # Asked after the poll, so that no record of a new topic can join those of the old.
             if (due or update.offsets) and look_up(admin, self._settings, topics.ids) != topics:
                 return
             status.asking_since = None
+            if self._share.partitions(topics) != partitions:
+                return
             if update.offsets:
-                self._apply(reread)
+                if reread != StoreUpdate(reread=True):
+                    self._apply(reread)
                 self._apply(update)
+                busy_until = time.monotonic() + _IDLE_REPORT_SECONDS
 
-            status.lag = sum(max(0, end - positions[at]) for at, end in ends.items())
-            for role, (since, goal) in list(goals.items()):
-                if all(positions[at] >= end for at, end in goal.items()):
-                    status.read_through[role] = since
-                    del goals[role]
-                    if role == "deleted":
-                        consumer.resume(*scored)
-                    elif role == "actions":
-                        status.actions_refusal = None
-            self._store.maintain()
-            # After a failed write, only a successful one shows that the store works again.
-            if status.problem and (update.offsets or not status.lag):
+            reports = due and (not self._is_shared or now < busy_until or now >= next_report)
+            if update.offsets or reports or reading.awaits_deletes:
+                if not reading.agrees_with_store():
+                    log.info("Going back to the store's offsets, which another process has moved")
+                    return
+                self._share.commit(reading.positions)
+            self._note_progress(reading, has_written=bool(update.offsets))
+            if not self._is_shared:
+                self._store.maintain()
+            if reports:
+                next_report = now + _IDLE_REPORT_SECONDS
+                self._report(reading)
+
+    def _note_progress(self, reading: Reading, has_written: bool) -> None:
+        status = self.status
+        reading.note_progress()
+        status.lag = reading.lag
+        status.read_through.update(reading.read_through)
+        if "actions" in reading.read_through:
+            status.actions_refusal = None
+        # After a failed write, only a successful one shows that the store works again.
+        if has_written or not status.lag:
+            if status.problem:
                 log.info("The store is being filled again")
-                status.problem = None
-            if due:
-                self._store.apply(StoreUpdate(facts=status.as_facts()))
+            status.problem, self._refusals = None, max(0, self._refusals - 1)
+
+    def _report(self, reading: Reading) -> None:
+        if not self._is_shared:
+            self._store.apply(StoreUpdate(facts=self.status.as_facts()))
+        elif not self.status.problem and reading.positions:
+            facts = progress_facts(reading.reports(), self.status.actions_refusal)
+            self._store.apply(StoreUpdate(facts=facts))
 
     def _apply(self, update: StoreUpdate) -> None:
         """Losses are reported once they are stored, so a repeated attempt counts none twice."""

@@ -14,7 +14,8 @@ from stream.settings import Settings
 from stream.store import topic_list
 from stream.store.interface import ROLES, PostStore, Role, StoreLoss, StoreUpdate
 
-Offsets = dict[tuple[Role, int], int]
+Place = tuple[Role, int]
+Offsets = dict[Place, int]
 
 ALL_ROLES: tuple[Role, ...] = (*ROLES, "actions")
 """A deployment made for an earlier release may lack `actions`, or the right to it."""
@@ -31,7 +32,7 @@ class IndexedTopics:
     ids: dict[Role, str]
     partitions: dict[TopicPartition, Role]
 
-    def place(self, partition: TopicPartition) -> tuple[Role, int]:
+    def place(self, partition: TopicPartition) -> Place:
         """The partition as the store's offsets name it."""
         return self.partitions[partition], partition.partition
 
@@ -73,14 +74,20 @@ def check_names(facts: dict[str, str], settings: Settings) -> None:
         raise _other_origin(f"the topics {names}")
 
 
-def resume(
-    store: PostStore, origin: dict[str, str], spans: dict[tuple[Role, int], range]
+def resume(store: PostStore, origin: dict[str, str], spans: dict[Place, range]) -> StoreUpdate:
+    """`resume_from` what the store has now."""
+    return resume_from(store.facts(), store.offsets(), origin, spans)
+
+
+def resume_from(
+    facts: dict[str, str], offsets: Offsets, origin: dict[str, str], spans: dict[Place, range]
 ) -> StoreUpdate:
     """Where to read on in partitions that now hold `spans`, and what was missed meanwhile.
 
-    A topic that was made anew is read from its start. What the store has from the old one stays.
+    A topic that was made anew is read from its start, in every worker's partitions. What the store
+    has from the old one stays.
     """
-    facts, offsets, now = store.facts(), store.offsets(), time.time()
+    stored, now = offsets, time.time()
     changed = {name for name in origin if (facts.get(name) or origin[name]) != origin[name]}
     # A new cluster at the old address has replaced the old one. Elsewhere, it may be a mistake.
     if {"cluster", "bootstrap"} <= changed:
@@ -90,12 +97,13 @@ def resume(
     # An offset past the end means that the topic lost its tail, or was remade on a Kafka that
     # gives topics no ids.
     shortened = {place[0] for place, span in spans.items() if reached.get(place, 0) > span.stop}
-    for role in dict.fromkeys(role for role, _ in spans):
+    identified = [role for role in ALL_ROLES if f"id of {role}" in origin]
+    for role in dict.fromkeys([*identified, *(role for role, _ in spans)]):
         if role in shortened or changed & {"cluster", f"id of {role}"}:
             detail = _LABELS_KEPT if role == "labeled" else "the store keeps all that it had read"
             update.losses.append(StoreLoss("topic_remade", role, 1, now, detail))
             update.offsets |= {place: 0 for place in [*reached, *spans] if place[0] == role}
-    update.facts |= _counted_facts({place: 0 for place in update.offsets if place in counted})
+    update.facts |= counted_facts({place: 0 for place in update.offsets if place in counted})
     offsets, reached = offsets | update.offsets, reached | update.offsets
 
     for place, span in spans.items():
@@ -103,11 +111,14 @@ def resume(
         if (unread := reached.get(place, span.start)) < span.start:
             detail = f"partition {place[1]}, offsets {unread} to {span.start - 1}"
             update.losses.append(StoreLoss("expired", place[0], span.start - unread, now, detail))
+    # Of several workers that find the same loss, only the first counts it.
+    update.expected_offsets = {place: stored.get(place) for place in update.offsets}
+    update.expected_facts = {name: facts[name] for name in changed}
     return update
 
 
 def counted_offsets(facts: dict[str, str]) -> Offsets:
-    """How far the store had read before a rebuild. Losses up to there are already counted."""
+    """How far the store has ever read, even before a rebuild. Losses up to there are counted."""
     return {
         (role, int(name.split()[-1])): int(offset or 0)
         for role in ALL_ROLES
@@ -123,21 +134,21 @@ def facts_for_rebuild(old: PostStore, settings: Settings) -> dict[str, str]:
     if not same.items() <= facts.items():
         return {}
     ids = {name: facts[name] for name in facts if name == "cluster" or name.startswith("id of ")}
-    return same | ids | _counted_facts(_furthest(old.offsets(), counted_offsets(facts)))
+    return same | ids | counted_facts(_furthest(old.offsets(), counted_offsets(facts)))
 
 
 def is_about_topics(fact: str) -> bool:
     """Whether it holds only for the topics that filled the store, and the indexer that did so."""
     is_named = fact in ("topics", "bootstrap", "cluster", "indexer")
-    return is_named or fact.startswith(("id of ", "counted "))
+    return is_named or fact.startswith(("id of ", "counted ", "indexer "))
 
 
 def facts_for_restore(settings: Settings, topics: IndexedTopics, ends: Offsets) -> dict[str, str]:
     """Those of a restored store, which has counted the losses in these topics up to `ends`."""
-    return origin_of(settings, topics) | _counted_facts(ends)
+    return origin_of(settings, topics) | counted_facts(ends)
 
 
-def _counted_facts(offsets: Offsets) -> dict[str, str]:
+def counted_facts(offsets: Offsets) -> dict[str, str]:
     return {f"counted {role} {number}": str(offset) for (role, number), offset in offsets.items()}
 
 

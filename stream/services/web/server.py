@@ -9,6 +9,7 @@ from aiohttp import web
 
 from stream.errors import ServiceError
 from stream.services.indexer.rebuild import Confirm, open_to_index
+from stream.services.indexer.sharing import page_indexes
 from stream.services.web.access import Access
 from stream.services.web.routes import build_app
 from stream.services.web.service import WebService
@@ -23,7 +24,9 @@ _THREADS = 32
 def serve(settings: Settings, rebuild: Confirm | None = None) -> None:
     """Serve the page. `rebuild` first empties the store, which then fills from the topics."""
     access = Access(settings.web)
-    store = open_to_index(settings, rebuild) if settings.web.index else open_store(settings, "read")
+    store = (
+        open_to_index(settings, rebuild) if page_indexes(settings) else open_store(settings, "read")
+    )
     asyncio.run(_serve(WebService(settings, store, access)))
 
 

@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 
-from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.inputs.live.health import HealthTopic
 from stream.insight.evidence_cache import EvidenceCache
@@ -19,9 +18,10 @@ from stream.pipeline import Pipeline
 from stream.pipeline.explaining import explain_post
 from stream.services.alerter.service import Alerter
 from stream.services.indexer.history.observing import Observer
+from stream.services.indexer.lookout import Lookout
 from stream.services.indexer.service import Indexer
-from stream.services.indexer.status import IndexerStatus, StoreCollector, reported_status
-from stream.services.indexer.topics import check_names
+from stream.services.indexer.sharing import page_indexes
+from stream.services.indexer.status import IndexerStatus, StoreCollector
 from stream.services.web.access import Access
 from stream.services.web.acting import ActionWriter
 from stream.services.web.corrections import CorrectionWriter
@@ -32,6 +32,7 @@ from stream.services.web.throttle import Throttle
 from stream.services.web.uploads import Uploads
 from stream.settings import Settings
 from stream.settings.brands import Brand
+from stream.store import is_shared
 from stream.store.interface import PostStore
 from stream.watch.brands import Brands
 from stream.watch.in_force import BrandFollower
@@ -48,6 +49,7 @@ class WebService:
 
     def __init__(self, settings: Settings, store: PostStore, access: Access) -> None:
         self.settings, self.store, self.access = settings, store, access
+        self.lookout = Lookout(settings, store)
         self.people = People(settings.kafka)
         self.identities = Identities(settings.web, self.people)
         self.watch = WatchTopic(settings.kafka)
@@ -70,7 +72,9 @@ class WebService:
         self.follower: ModelFollower | None = None
         observer = Observer(settings, self.watch, self.brands, lambda: self.follower)
         self._indexer = (
-            Indexer(settings, store, self.registry, "web", observer) if settings.web.index else None
+            Indexer(settings, store, self.registry, "web", observer)
+            if page_indexes(settings)
+            else None
         )
         self._alerter = (
             Alerter(settings, store, self.brands, self.health, self.incidents, self.registry)
@@ -78,18 +82,13 @@ class WebService:
             else None
         )
         self._started = time.time()
-        self.registry.register(StoreCollector(store, self.indexing))
+        self.registry.register(StoreCollector(store, self.indexing, self.lookout.facts))
 
     def indexing(self) -> IndexerStatus:
-        """The status of the store's indexer, whether that is this process or another."""
-        if self._indexer:
+        """The status of all the store's indexers, whether in this process or in others."""
+        if self._indexer and not is_shared(self.settings):
             return self._indexer.status
-        try:
-            facts = self.store.facts()
-            check_names(facts, self.settings)
-        except (InputError, ServiceError) as error:
-            return IndexerStatus(str(error))
-        return reported_status(facts)
+        return self.lookout.indexing()
 
     def models(self) -> ModelFollower:
         """The follower of `models`, or a `ServiceError` until that topic has been read."""

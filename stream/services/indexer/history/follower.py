@@ -2,56 +2,52 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 
 from stream.errors import ServiceError
 from stream.services.indexer.history.observing import Observer
 from stream.services.indexer.history.theming import MarkEraser
-from stream.services.indexer.history.upkeep import Upkeep
+from stream.services.indexer.history.upkeep import LeadLostError, Upkeep
+from stream.store import is_shared
 from stream.store.interface import PostStore, StoreDamagedError
 
 log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 0.25
+# Each round asks the store several questions, which a server should be spared.
+_SHARED_ROUND_SECONDS = 2
 _RETRY_SECONDS = 10
 
 
 class HistoryFollower:
-    """Works on a thread of its own, which leaves all that takes long to the worker."""
+    """It leaves all that takes long to the worker."""
 
     def __init__(self, store: PostStore, observer: Observer) -> None:
-        self._store, self._observer, self._stopping = store, observer, threading.Event()
+        self._store, self._observer = store, observer
         self._eraser, self._logged = MarkEraser(store, observer.watch), ""
+        self._round_seconds = _SHARED_ROUND_SECONDS if is_shared(observer.settings) else 0
 
-    def start(self, may_begin: Callable[[], bool], on_fatal: Callable[[Exception], None]) -> None:
-        self._thread = threading.Thread(
-            target=self._run, args=[may_begin, on_fatal], name="history", daemon=True
-        )
-        self._thread.start()
+    def run(self, is_ours: Callable[[], bool], stopping: threading.Event) -> None:
+        """Until `stopping`. Whenever the job ceases to be ours, the worker is stopped."""
+        while not stopping.wait(_LOOK_SECONDS):
+            if is_ours():
+                self._attempt(is_ours, stopping)
 
-    def stop(self) -> bool:
-        """Returns whether the thread has ended."""
-        self._stopping.set()
-        self._thread.join(timeout=3)
-        return not self._thread.is_alive()
-
-    def _run(self, may_begin: Callable[[], bool], on_fatal: Callable[[Exception], None]) -> None:
+    def _attempt(self, is_ours: Callable[[], bool], stopping: threading.Event) -> None:
+        upkeep, followed, next_round = None, None, 0.0
         try:
-            while not self._stopping.wait(_LOOK_SECONDS):
-                if may_begin():
-                    self._attempt()
-        except Exception as error:
-            on_fatal(error)
-
-    def _attempt(self) -> None:
-        upkeep = None
-        try:
-            upkeep = Upkeep(self._store, self._observer.settings)
-            while not self._stopping.is_set():
-                if in_force := self._observer.look():
+            upkeep = Upkeep(self._store, self._observer.settings, is_ours)
+            while is_ours() and not stopping.is_set():
+                in_force = self._observer.look()
+                if in_force and (time.monotonic() >= next_round or in_force != followed):
                     upkeep.follow(in_force)
                     self._eraser.look()
-                self._stopping.wait(_LOOK_SECONDS)
+                    followed, next_round = in_force, time.monotonic() + self._round_seconds
+                stopping.wait(_LOOK_SECONDS)
+            return
+        except LeadLostError:
+            return
         except StoreDamagedError:
             raise
         except ServiceError as error:
@@ -63,4 +59,4 @@ class HistoryFollower:
         finally:
             if upkeep:
                 upkeep.close()
-        self._stopping.wait(_RETRY_SECONDS)
+        stopping.wait(_RETRY_SECONDS)

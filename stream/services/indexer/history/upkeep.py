@@ -3,6 +3,7 @@
 import logging
 import random
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import islice, repeat
@@ -28,6 +29,7 @@ from stream.services.indexer.history.worker import (
     Job,
     start_worker,
 )
+from stream.services.indexer.sharing import work_clock
 from stream.settings import Settings
 from stream.store.backlog import Outcome, Remaining, Step
 from stream.store.interface import PostStore
@@ -37,16 +39,23 @@ from stream.watch.brands import Brands
 log = logging.getLogger(__name__)
 
 # Counting a long queue takes a while, so the longer it is, the less often it is counted.
-_REST_PER_COUNTING_SECOND = 40
+_REST_PER_COUNTING_SECOND, _LONGEST_REST = 40, 30
 # A scorer that still has a removed brand brings its name back with every post.
 _FORGET_EVERY = 20
 _POSTS_SAMPLED = 500
 
 
+class LeadLostError(Exception):
+    """Another indexer has taken history over, so this one's plan may be out of date."""
+
+
 class Upkeep:
     """One store's plan, worker and progress."""
 
-    def __init__(self, store: PostStore, settings: Settings) -> None:
+    def __init__(
+        self, store: PostStore, settings: Settings, leads: Callable[[], bool] = lambda: True
+    ) -> None:
+        self._leads, self._clock = leads, work_clock(settings)
         self._store, self._web = store, settings.web
         self._backlog, facts = self._store.backlog(), self._store.facts()
         self._plan, self._progress = Plan.of(facts), Progress.of(facts)
@@ -73,6 +82,7 @@ class Upkeep:
         if time.monotonic() >= self._next_count:
             self._report()
         if needs_worker:
+            self._check_lead()
             self._start_worker(in_force)
 
     def report_problem(self, problem: str) -> None:
@@ -99,7 +109,13 @@ class Upkeep:
                 log.info("Applying to %s stored posts: %s", f"{plan.total:,}", ", ".join(named))
         self._save(plan)
 
+    def _check_lead(self) -> None:
+        """Asked before each write, since queueing or counting the posts may take minutes."""
+        if not self._leads():
+            raise LeadLostError
+
     def _save(self, plan: Plan) -> None:
+        self._check_lead()
         self._backlog.note(plan.as_facts())
         self._plan = plan
 
@@ -115,6 +131,7 @@ class Upkeep:
                 if any(misrouted(model, [each.post for each in posts], languages)):
                     return True
                 outcomes = list(map(with_language, posts, read, repeat(Outcome())))
+                self._check_lead()
                 self._backlog.finish(step, posts, with_themes(self._themes, posts, outcomes))
         return self._plan.encodes and any(self._backlog.peek(step, 1) for step in SLOW_STEPS)
 
@@ -140,11 +157,11 @@ class Upkeep:
             worker.process.stdout.close()
 
     def _report(self) -> None:
-        started = time.thread_time()
+        started = self._clock()
         steps = QUICK_STEPS + SLOW_STEPS if self._plan.encodes else QUICK_STEPS
         remaining = {step: self._backlog.remaining(step) for step in steps}
-        rest = (time.thread_time() - started) * _REST_PER_COUNTING_SECOND
-        self._next_count = time.monotonic() + rest
+        rest = (self._clock() - started) * _REST_PER_COUNTING_SECOND
+        self._next_count = time.monotonic() + min(rest, _LONGEST_REST)
 
         outdated, to_raise = remaining[Step.OUTDATED], remaining.get(Step.RAISE, Remaining(0, None))
         breaks = self._settle(outdated, to_raise)
@@ -159,6 +176,7 @@ class Upkeep:
             progress.done = progress.total - to_raise.posts
         noted = msgspec.json.encode(breaks).decode()
         if (progress, noted) != (self._progress, self._breaks):
+            self._check_lead()
             self._backlog.note(progress.as_facts() | {BREAKS_FACT: noted}, noted != self._breaks)
             self._progress, self._breaks = progress, noted
 

@@ -15,6 +15,7 @@ from stream.watch.themes import read_themes
 
 def status(service: WebService, call: Call) -> dict[str, Any]:
     """Cheap enough to ask every second. `revision` changes whenever the store does."""
+    facts = service.lookout.facts()  # First, since it gives up soonest on a store that is away.
     summary, indexing = service.store.summary(), service.indexing()
     return {
         "person": call.person._asdict(),
@@ -25,8 +26,8 @@ def status(service: WebService, call: Call) -> dict[str, Any]:
         "themes": list(read_themes(service.watch).themes),
         "lag": indexing.lag,
         "ready": service.not_ready() is None,
-        "problem": indexing.problem or indexing.silence(),
-        "history": _history(Progress.of(service.store.facts())),
+        "problem": indexing.problem or indexing.silence() or service.lookout.trouble,
+        "history": _history(Progress.of(facts)),
         "languages": {"measured": MEASURED, "skipped": _skipped(service)},
         "losses": [
             {"reason": reason, "topic": role, "count": records, "at": iso_time(at)}
