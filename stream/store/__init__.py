@@ -5,7 +5,6 @@ import os
 import pkgutil
 from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from ensemble.errors import InputError
 from stream.errors import ServiceError
@@ -29,7 +28,8 @@ def open_store(settings: Settings, mode: OpenMode, *, to_restore: bool = False) 
     scheme = _scheme_of(address)
     if scheme not in STORES:
         raise InputError(
-            f"No post store has {scheme}:// addresses. Give --store the path of a SQLite file."
+            f"No post store has {scheme}:// addresses. Give --store the path of a SQLite file, "
+            "or the http:// or https:// address of OpenSearch."
         )
     store: PostStore = pkgutil.resolve_name(STORES[scheme])(address, mode, settings.web)
     with suppress(ServiceError):  # Whoever uses the store meets that too.
@@ -45,7 +45,7 @@ def open_store(settings: Settings, mode: OpenMode, *, to_restore: bool = False) 
 def store_address(settings: Settings) -> str:
     """In full. The path of OpenSearch's address names the indices, by default as the topics are."""
     address = settings.web.store or str(_default_file(settings))
-    if is_shared(settings) and not urlsplit(address).path.strip("/"):
+    if is_shared(settings) and "/" not in address.partition("://")[2].rstrip("/"):
         return f"{address.rstrip('/')}/{settings.kafka.prefix.lower()}"
     return address
 

@@ -1,53 +1,194 @@
 """Requests to OpenSearch, whose failures become the store's own errors."""
 
+import base64
+import itertools
+import logging
+import ssl
+import time
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
-from opensearchpy import OpenSearch, TransportError
+from urllib3 import Timeout
+from urllib3.exceptions import ConnectTimeoutError, ReadTimeoutError
 
+from ensemble.errors import InputError, MissingExtraError
+from stream.kafka.tls import tls_context
 from stream.settings.web import WebSettings
-from stream.store.interface import StoreUnavailableError
+from stream.store.interface import OpenMode, StoreUnavailableError
+from stream.store.opensearch.address import parse_address
+from stream.store.opensearch.refusals import NOT_OPENSEARCH
+from stream.store.opensearch.refusals import RefusedError as RefusedError
+from stream.store.opensearch.unanswered import WrongSettingsError, unanswered
 
+try:
+    from opensearchpy import TransportError, Urllib3HttpConnection
+except ImportError:
+    raise MissingExtraError("A store on OpenSearch", "opensearch") from None
 
-class RefusedError(StoreUnavailableError):
-    """OpenSearch answered a request, or one item of it, with an error.
+# It logs a traceback for each failed request, which we report ourselves.
+logging.getLogger("opensearch").setLevel(logging.CRITICAL)
 
-    `kind` is its name for the root cause, such as `index_not_found_exception`.
-    """
-
-    def __init__(self, status: int, error: Mapping[str, Any]) -> None:
-        cause = (error.get("root_cause") or [error])[0]
-        self.status, self.kind = status, cause.get("type", "")
-        self.reason: str = cause.get("reason") or ""
-        self.error = error
-        super().__init__(f"OpenSearch answered {status}: {self.reason}")
+_CONNECT_SECONDS, _GREETING_SECONDS, _READER_SECONDS, _WRITER_SECONDS = 3, 10, 30, 120
+# urllib3 sends the body within the time for connecting, so a large one needs more.
+_SLOWEST_BYTES_PER_SECOND = 100_000
+_AVOID_SECONDS = 30
+_SOCKETS_PER_NODE = 48  # More than the page has threads.
+_REPEATABLE = ("_search", "_msearch", "_mget", "_count", "_refresh")
+_SEARCHES = ("_search", "_msearch", "_count", "scroll")
+# An index that is being made or dropped has no shard to search, for a moment.
+_PAUSES_FOR_SHARDS = (0.05, 0.2, 0.5, 1.0)
 
 
 class Connection:
     """Any thread may use it. `prefix` begins the name of each of the store's indices."""
 
-    def __init__(self, address: str, web: WebSettings) -> None:
-        parts = urlsplit(address)
-        self.prefix, self.name = parts.path.strip("/"), address
-        self._client = OpenSearch([f"{parts.scheme}://{parts.netloc}"], timeout=60, max_retries=0)
+    def __init__(self, address: str, web: WebSettings, mode: OpenMode = "write") -> None:
+        scheme, nodes, self.prefix = parse_address(address)
+        self.name = address
+        self._seconds = _READER_SECONDS if mode == "read" else _WRITER_SECONDS
+        self._tls, login = _tls(scheme, web), _login(web)
+        self._nodes = [
+            Urllib3HttpConnection(
+                host,
+                port,
+                use_ssl=bool(self._tls),
+                ssl_context=self._tls,
+                headers=login,
+                pool_maxsize=_SOCKETS_PER_NODE,
+            )
+            for host, port in nodes
+        ]
+        self._turns = itertools.count()
+        self._avoided_until = dict.fromkeys(self._nodes, 0.0)
 
-    def request(self, method: str, path: str, body: Any = None, **parameters: Any) -> Any:
-        """The decoded answer. A body of bytes is sent as it is, as lines of JSON."""
+    def greet(self) -> None:
+        """Raises `InputError` for what waiting cannot mend. A cluster that is down passes."""
+        try:
+            self.version()
+        except WrongSettingsError as error:
+            raise InputError(str(error)) from None
+        except RefusedError as error:
+            # A user may lack the right to ask for the version, and need nothing else.
+            if error.status == 401 or str(error) == NOT_OPENSEARCH:
+                raise InputError(str(error)) from None
+        except StoreUnavailableError:
+            pass
+
+    def version(self) -> str:
+        """That of whichever node answers."""
+        match self.request("GET", "/", request_timeout=_GREETING_SECONDS):
+            case {"version": {"number": str(number)}, "tagline": str(line)} if "OpenSearch" in line:
+                return number
+        raise WrongSettingsError(NOT_OPENSEARCH)
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        request_timeout: float | None = None,
+        **parameters: Any,
+    ) -> Any:
+        """The decoded answer. A body of bytes is sent as it is, as lines of JSON.
+
+        A search that some shard did not answer is an error, because its figures would be too low.
+        """
         kind = "x-ndjson" if isinstance(body, bytes) else "json"
         if body is not None and not isinstance(body, bytes):
             body = msgspec.json.encode(body)
-        try:
-            _, _, answer = self._client.transport.get_connection().perform_request(
-                method, path, parameters, body, headers={"content-type": f"application/{kind}"}
-            )
-        except TransportError as error:
-            if not isinstance(error.status_code, int):
-                raise StoreUnavailableError(f"OpenSearch does not answer: {error}") from error
-            said = error.info.get("error") if isinstance(error.info, dict) else None
-            raise RefusedError(error.status_code, said if isinstance(said, dict) else {}) from error
-        return msgspec.json.decode(answer)
+        connecting = _CONNECT_SECONDS + len(body or b"") / _SLOWEST_BYTES_PER_SECOND
+        request = {
+            "method": method,
+            "url": path,
+            "params": {name: _spelt(value) for name, value in parameters.items()},
+            "body": body,
+            "headers": {"content-type": f"application/{kind}"},
+            "timeout": Timeout(connect=connecting, read=request_timeout or self._seconds),
+        }
+        action = path.partition("?")[0].rpartition("/")[2]
+        # Each request moves a scroll on, so a repeat would skip a page.
+        may_repeat = (method == "GET" or action in _REPEATABLE) and action != "scroll"
+        pauses = list(_PAUSES_FOR_SHARDS if may_repeat else ())
+        while True:
+            answer = self._ask_any_node(request, may_repeat)
+            if action not in _SEARCHES or not (failure := _shard_failure(answer)):
+                return answer
+            if not pauses:
+                raise failure
+            time.sleep(pauses.pop(0))
 
     def close(self) -> None:
-        self._client.close()
+        for node in self._nodes:
+            node.close()
+
+    def _ask_any_node(self, request: Mapping[str, Any], may_repeat: bool) -> Any:
+        """The nodes take turns. A write goes to another only if the first cannot have got it."""
+        first, now = next(self._turns) % len(self._nodes), time.monotonic()
+        in_turn = self._nodes[first:] + self._nodes[:first]
+        for node in sorted(in_turn, key=lambda node: self._avoided_until[node] > now):
+            try:
+                return _decoded(node.perform_request(**request)[2])
+            except TransportError as error:
+                if not isinstance(error.status_code, int):
+                    failure = unanswered(error.info, (node.hostname, node.port), self._tls)
+                else:
+                    failure = _refusal(error)
+                    if error.status_code not in (502, 503, 504):
+                        break
+                self._avoided_until[node] = time.monotonic() + _AVOID_SECONDS
+                # What was too slow for one node would only keep the others busy too.
+                is_slow = isinstance(error.info, ReadTimeoutError)
+                if is_slow or not (may_repeat or isinstance(error.info, ConnectTimeoutError)):
+                    break
+        raise failure
+
+
+def _tls(scheme: str, web: WebSettings) -> ssl.SSLContext | None:
+    if scheme == "https":
+        return tls_context(web.store_tls.model_copy(update={"enabled": True}), "web.store_tls")
+    if tls_context(web.store_tls, "web.store_tls"):
+        raise InputError("[web.store_tls] is set. Begin the store's address with https://.")
+    return None
+
+
+def _login(web: WebSettings) -> dict[str, str]:
+    if bool(web.store_username) != bool(web.store_password):
+        raise InputError("OpenSearch's login needs both web.store_username and web.store_password.")
+    if not web.store_password:
+        return {}
+    # The library would encode it as Latin-1, and OpenSearch reads UTF-8.
+    login = f"{web.store_username}:{web.store_password.get_secret_value()}"
+    return {"authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
+
+
+def _spelt(parameter: object) -> object:
+    return str(parameter).lower() if isinstance(parameter, bool) else parameter
+
+
+def _decoded(answer: str) -> Any:
+    try:
+        return msgspec.json.decode(answer)
+    except msgspec.DecodeError:
+        raise WrongSettingsError(NOT_OPENSEARCH) from None
+
+
+def _shard_failure(answer: Mapping[str, Any]) -> RefusedError | None:
+    for each in answer.get("responses") or [answer]:
+        shards = each.get("_shards", {})
+        if shards.get("successful", 0) < shards.get("total", 0):
+            missing = {"reason": {"type": "no_shard_available_action_exception"}}
+            return RefusedError(503, (shards.get("failures") or [missing])[0]["reason"])
+    return None
+
+
+def _refusal(error: TransportError) -> RefusedError:
+    match error.info:
+        case {"error": dict(said)}:
+            return RefusedError(error.status_code, said)
+        case {"error": str(reason)}:
+            return RefusedError(error.status_code, {"reason": reason})
+        case {"_index": _, "_id": _}:
+            return RefusedError(error.status_code, {"type": "not_found", "reason": "no document"})
+    return RefusedError(error.status_code, {})

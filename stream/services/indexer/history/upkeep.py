@@ -136,9 +136,7 @@ class Upkeep:
         return self._plan.encodes and any(self._backlog.peek(step, 1) for step in SLOW_STEPS)
 
     def _start_worker(self, in_force: InForce) -> None:
-        rules = [rule.model_dump() for rule in in_force.rules]
-        address = str(self._web.store or self._store.name)
-        job = Job(address, self._web.retention_days, self._plan, rules, in_force.model.effort)
+        job = Job.on(self._store, self._web, self._plan, in_force.rules, in_force.model.effort)
         self._worker = start_worker(job, in_force.model)
 
     def _check_worker(self) -> None:

@@ -10,9 +10,11 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
+from pydantic import SecretStr
 
 from ensemble import Model
 from ensemble.effort import Effort
@@ -24,15 +26,17 @@ from stream.services.indexer.history.steps import Steps
 from stream.settings import Settings
 from stream.settings.brands import Brand
 from stream.settings.web import WebSettings
-from stream.store import open_store
+from stream.store import is_shared, open_store
 from stream.store.backlog import Backlog, Step
+from stream.store.interface import PostStore
 
 QUICK_STEPS = (Step.ARRIVED, Step.OUTDATED)
 SLOW_STEPS = (Step.RAISE, Step.ENCODE)
 """They run the encoder, so they take what time is left, the first before the second."""
 
 QUICK_BATCH, _SLOW_BATCH = 2000, 64
-_REST_SECONDS = 0.25
+_REST_SECONDS, _SHARED_REST_SECONDS = 0.25, 1
+_ACTED_ON = ("rules", "removed", "model", "themes")
 # Where posts trickle in, it should not have to start again for each.
 _IDLE_SECONDS = 300
 
@@ -45,6 +49,27 @@ class Job(msgspec.Struct):
     plan: Plan
     rules: list[dict[str, Any]]
     effort: Effort
+    connection: dict[str, Any] = {}
+    """The `web.store_*` settings. They hold secrets, which a pipe keeps out of `ps`."""
+
+    @classmethod
+    def on(
+        cls, store: PostStore, web: WebSettings, plan: Plan, rules: list[Brand], effort: Effort
+    ) -> "Job":
+        # The store's name is its address in full, which the setting may leave to the defaults.
+        address = web.store if web.store and not store.name.startswith(web.store) else store.name
+        names = {name for name in WebSettings.model_fields if name.startswith("store_")}
+        connection = msgspec.to_builtins(web.model_dump(include=names), enc_hook=_revealed)
+        dumped = [rule.model_dump() for rule in rules]
+        return cls(address, web.retention_days, plan, dumped, effort, connection)
+
+    def is_superseded(self, plan: Plan) -> bool:
+        """Another indexer may take over while the one that started this worker is frozen."""
+        return any(getattr(plan, name) != getattr(self.plan, name) for name in _ACTED_ON)
+
+
+def _revealed(value: SecretStr | Path) -> str:
+    return value.get_secret_value() if isinstance(value, SecretStr) else str(value)
 
 
 def start_worker(job: Job, model: Model) -> Child:
@@ -94,19 +119,22 @@ class Worker:
 def _main() -> None:
     job = msgspec.json.decode(sys.stdin.buffer.readline(), type=Job)
     model = Model.from_bytes(sys.stdin.buffer.read(), job.effort)
-    web = WebSettings(store=job.store, retention_days=job.retention_days)
+    web = WebSettings(store=job.store, retention_days=job.retention_days, **job.connection)
     # `Settings()` would read the variables without the file, and refuse a password with no user.
-    with open_store(Settings.model_construct(web=web), "revise") as store:
+    settings = Settings.model_construct(web=web)
+    with open_store(settings, "revise") as store:
         worker = Worker(store.backlog(), job.plan, [Brand(**rule) for rule in job.rules], model)
         # A batch makes many objects and no cycles, so frequent collections would only cost time.
         gc.freeze()
         gc.set_threshold(50_000)
         worked_at = time.monotonic()
         while time.monotonic() - worked_at < _IDLE_SECONDS:
+            if is_shared(settings) and job.is_superseded(Plan.of(store.facts())):
+                return
             if done := worker.take_turn():
                 worked_at = time.monotonic()
             if done < _SLOW_BATCH:
-                time.sleep(_REST_SECONDS)
+                time.sleep(_SHARED_REST_SECONDS if is_shared(settings) else _REST_SECONDS)
 
 
 if __name__ == "__main__":
