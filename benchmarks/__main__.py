@@ -16,6 +16,7 @@ PARTS = (
     "retraining",
     "streaming",
     "page",
+    "stores",
     "http_posts",
     "export",
     "history",

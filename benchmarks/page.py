@@ -1,15 +1,12 @@
 """How fast the page answers with a million real tweets in its store, through its HTTP routes.
 
-The tweets are scored by the starter with 200 brands. Nine in ten are spread over 29 days, and the
-rest make a spike in the last ten minutes. One in ten is a copy, one in ten is by a single author,
-and one in 500 has a label.
+The posts are those of `benchmarks.month_of_posts`.
 """
 
 import argparse
 import itertools
 import json
 import os
-import random
 import statistics
 import tempfile
 import time
@@ -19,30 +16,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlencode
 
-import msgspec
-
-import ensemble
 from benchmarks.brand_preview import time_previews
+from benchmarks.month_of_posts import BRANDS, MonthOfPosts, batches, post_id, scored_tweets
 from benchmarks.streaming import corpus
 from benchmarks.streaming.workers import Bench, check_alive, get, note, wait_until_ready
 from stream.kafka.local.broker import LocalBroker, free_port
-from stream.messages import BrandLabel, Draw, Post
-from stream.pipeline import Pipeline
-from stream.services.web.filters import iso_time
 from stream.settings import load_settings
 from stream.store import open_store
 from stream.store.handling import Actions, Mute
 from stream.store.interface import StoreUpdate
-from stream.store.posts import Correction, LabelRecord, text_digest
 
 POSTS = 1_000_000
-_BRANDS = 200
-_BATCH = 5000
 _REPEATS = 7
-_LABELLED_EVERY = 500
 _BLANKS = itertools.cycle(" " * count for count in range(1, 100))
-_SOURCES = ("x", "x", "x", "bluesky", "mastodon", "reviews")
-_SPREAD_SECONDS, _SPIKE_SECONDS = 29 * 86400, 600
 
 
 def run(posts=POSTS, bootstrap=None, store=None) -> dict:
@@ -51,7 +37,7 @@ def run(posts=POSTS, bootstrap=None, store=None) -> dict:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="polarity-")))
         config = folder / "settings.toml"
         # At any other effort, the encoder would be working through the stored posts meanwhile.
-        config.write_text(f'[scorer]\neffort = "fast"\n{corpus.brand_rules(_BRANDS)}')
+        config.write_text(f'[scorer]\neffort = "fast"\n{corpus.brand_rules(BRANDS)}')
         path = (store or folder / "posts.sqlite").resolve()
         built = {} if path.exists() else build_store(path, config, posts)
 
@@ -86,39 +72,11 @@ def run(posts=POSTS, bootstrap=None, store=None) -> dict:
 
 def build_store(path, config, count):
     note(f"Storing {count:,} posts")
-    tweets = [msgspec.json.decode(corpus.post(n)[1], type=Post) for n in range(len(corpus.texts()))]
-    pipeline = Pipeline.from_settings(load_settings(config))
-    scored = pipeline.match(tweets, [""] * len(tweets)).score(ensemble.load()).messages()
-    now, spread = time.time(), count * 9 // 10
-
-    chance = random.Random(0)
-
-    def entry(number):
-        if number < spread:
-            received = now - _SPIKE_SECONDS - _SPREAD_SECONDS * (1 - number / spread)
-        else:
-            received = now - _SPIKE_SECONDS * (count - number) / (count - spread)
-        lap, post = number // len(scored), scored[number % len(scored)]
-        fields = {
-            "id": _post_id(number),
-            "received_at": iso_time(int(received)),
-            "text": post.text if chance.random() < 0.1 else f"{post.text} {lap}",
-            "author": "loud" if chance.random() < 0.1 else f"user{chance.randrange(count // 4)}",
-            "source": chance.choice(_SOURCES),
-            "followers": int(chance.lognormvariate(5, 2)),
-        }
-        return msgspec.structs.replace(post, **fields), received
-
-    def label(post):
-        brands = [BrandLabel(brand.name, brand.label) for brand in post.brands]
-        correction = Correction(post.label, "sample", brands, draw=Draw(0, int(now) + 1))
-        return LabelRecord(correction, now, text_digest(post.text))
-
+    now = time.time()
+    month = MonthOfPosts(scored_tweets(config), count, now)
     store = _open(path)
     seconds = 0
-    for start in range(0, count, _BATCH):
-        batch = StoreUpdate([entry(number) for number in range(start, min(count, start + _BATCH))])
-        batch.corrections = {post.id: label(post) for post, _ in batch.posts[::_LABELLED_EVERY]}
+    for batch in map(month.update, batches(0, count)):
         started = time.thread_time()
         store.apply(batch)
         seconds += time.thread_time() - started
@@ -127,7 +85,7 @@ def build_store(path, config, count):
         store.apply(StoreUpdate(actions=Actions(mutes=mutes)))
     muting = time.thread_time() - started
     store.apply(StoreUpdate(actions=Actions(mutes={"user1": Mute("bench", datetime.now(UTC))})))
-    store.apply(StoreUpdate(deletes={_post_id(0): now}))
+    store.apply(StoreUpdate(deletes={post_id(0): now}))
     started = time.thread_time()
     store.maintain()
     scrub = time.thread_time() - started
@@ -137,10 +95,6 @@ def build_store(path, config, count):
         "scrub_cpu_seconds": round(scrub, 1),
         "mute_and_unmute_cpu_ms": round(1000 * muting, 1),
     }
-
-
-def _post_id(number):
-    return str(1_900_000_000_000_000_000 + number)
 
 
 def _forget_topics(path):
@@ -188,7 +142,7 @@ def _requests(port):
         "posts folded, by reach": {"fold": 1, "order": "reach"},
     }
     requests = {route: (route, {}) for route in ("status", "model", "facets")}
-    requests["one post"] = "post", {"id": _post_id(1)}
+    requests["one post"] = "post", {"id": post_id(1)}
     requests["inbox"] = "posts", {"period": "all", "status": "assigned"}
     for period in ("15m", "1h", "6h", "24h", "7d", "30d", "all"):
         requests[f"overview: {period}"] = "overview", {"period": period}
