@@ -6,33 +6,39 @@ hold closures or comprehensions, since the compiler passes for those are left ou
 """
 
 from collections.abc import Callable
+from functools import cached_property, update_wrapper
 from typing import Any
 
-import numba
-from llvmlite import ir
-from numba.core import cgutils
-from numba.core.registry import CPUDispatcher
-from numba.extending import intrinsic
 
-from ensemble.kernel.cache import KernelCache
-from ensemble.kernel.cache_key import digest
-from ensemble.kernel.compiler import OPTIONS, KernelCompiler, inner_function
+class _Kernel:
+    """Importing numba takes a third of a second, so it waits for the first use of a kernel."""
 
-
-class _Kernel(CPUDispatcher):
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, targetoptions=dict(OPTIONS), pipeline_class=KernelCompiler)
-        self._cache = KernelCache(function)
-        self._inner_types: dict[str, Any] = {}
+        update_wrapper(self, function)
+        self._function = function
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._dispatcher(*arguments)
 
     @property
     def _numba_type_(self) -> Any:
-        """What numba takes this for when another kernel calls it."""
-        # Should a constant be patched, code compiled with one value must not be kept as another's.
-        key = digest(self.py_func)
-        if key not in self._inner_types:
-            self._inner_types[key] = inner_function(self.py_func)
-        return self._inner_types[key]
+        return self._dispatcher._numba_type_
+
+    @cached_property
+    def _dispatcher(self) -> Any:
+        from ensemble.kernel.dispatcher import KernelDispatcher
+
+        return KernelDispatcher(self._function)
+
+
+class _Intrinsic(_Kernel):
+    """A function that generates LLVM code for the kernels that call it."""
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        from ensemble.kernel.compiler import intrinsic_type
+
+        return intrinsic_type(self._function)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -45,6 +51,10 @@ AHEAD = 48
 
 
 def _prefetch(typing_context: Any, array: Any, position: Any) -> tuple[Any, Callable[..., None]]:
+    import numba
+    from llvmlite import ir
+    from numba.core import cgutils
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         view = context.make_array(array)(context, builder, arguments[0])
         row = context.cast(builder, arguments[1], position, numba.intp)
@@ -58,5 +68,5 @@ def _prefetch(typing_context: Any, array: Any, position: Any) -> tuple[Any, Call
     return numba.void(array, position), generate
 
 
-prefetch: Callable[..., None] = intrinsic(_prefetch)
+prefetch: Callable[..., None] = _Intrinsic(_prefetch)
 """Start loading `array[position]` into the processor's cache, which the tables are too big for."""

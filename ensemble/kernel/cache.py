@@ -19,6 +19,7 @@ from typing import Any
 from numba.core import config, serialize
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 from ensemble.kernel.cache_key import cache_key
 
@@ -37,7 +38,8 @@ class KernelCache(NullCache):
         self._function = function
 
     def load_overload(self, sig: Any, target_context: Any) -> CompileResult | None:
-        target_context.refresh()
+        # Compiled code needs numba's runtime, but not the many modules that `refresh` imports.
+        rtsys.initialize(target_context)
         name = self._file_name(sig, target_context.codegen())
         for folder in _folders():
             if payload := _read(folder / name):

@@ -79,7 +79,12 @@ def inner_function(function: Callable[..., Any]) -> types.Type:
     first = inspect.signature(compile_for).parameters["typing_context"]
     signature = inspect.Signature([first, *inspect.signature(function).parameters.values()])
     vars(compile_for)["__signature__"], compile_for.__name__ = signature, function.__name__
-    callee = intrinsic(compile_for)
+    return intrinsic_type(compile_for)
+
+
+def intrinsic_type(definition: Callable[..., Any]) -> types.Type:
+    """The numba type of a function that gives a signature and a generator of LLVM code."""
+    callee = intrinsic(definition)
     cpu_target.typing_context.refresh()
     return cpu_target.typing_context.resolve_value_type(callee)
 
