@@ -45,12 +45,16 @@ class TextSettings(msgspec.Struct, kw_only=True):
     ) -> Self:
         """Settings for a new model. A negator marks the next `negation_scope` tokens."""
         characters, folds = built_alphabet or alphabet.build_alphabet()
+        words = word_table.build_word_table(lexicon, pieces)
+        # Those of a model file are read-only, and numba would compile again for the other kind.
+        for table in (characters, folds, words):
+            table.flags.writeable = False
         return cls(
             tokeniser=TOKENISER_VERSION,
             hashing="fnv1a-30",
             characters=characters,
             folds=folds,
-            words=word_table.build_word_table(lexicon, pieces),
+            words=words,
             piece_keys=word_table.piece_keys(pieces),
             negation_scope=negation_scope,
             pairs=pairs,

@@ -4,6 +4,8 @@ A key has 32 bits: 30 of hash, and the lowest two for the kind of feature. Saved
 so nothing here may change without a new tokeniser version.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ensemble.kernel import kernel, prefetch
@@ -59,6 +61,18 @@ def key_of(word: str) -> int:
     for character in word:
         state = (state ^ ord(character)) * int(_PRIME) % 2**64
     return (state ^ state >> 29) * int(_MIXER) % 2**64 >> 34 << 2
+
+
+def keys_of(words: Sequence[str]) -> np.ndarray:
+    """`key_of` each word, a letter of all of them at a time."""
+    codes = np.frombuffer("".join(words).encode("utf-32-le", "surrogatepass"), "<u4")
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    starts, rows = np.cumsum(lengths) - lengths, np.arange(len(words))
+    states = np.full(len(words), SEED)
+    for position in range(lengths.max(initial=0)):
+        rows = rows[lengths[rows] > position]
+        states[rows] = (states[rows] ^ codes[starts[rows] + position]) * _PRIME
+    return ((states ^ states >> 29) * _MIXER >> 34 << 2).astype(np.uint32)
 
 
 def build_index(keys: np.ndarray) -> np.ndarray:

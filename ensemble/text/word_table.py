@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ensemble.text import idiom
-from ensemble.text.hashing import key_of
+from ensemble.text.hashing import key_of, keys_of
 
 KEY, RANK, PIECE, VALENCE, ROLE, FIRST_REWRITE, SECOND_REWRITE = range(7)
 COLUMNS = 7
@@ -25,7 +25,7 @@ _RARE = 20_000
 
 def piece_keys(pieces: Sequence[str]) -> np.ndarray:
     """The keys of word pieces spelt as BERT spells them, with "##" before a continuation."""
-    return np.array([key_of(piece.replace("##", "#", 1)) for piece in pieces], np.uint32)
+    return keys_of([piece.replace("##", "#", 1) for piece in pieces])
 
 
 def build_word_table(lexicon: Mapping[str, float], pieces: Sequence[str]) -> np.ndarray:
@@ -34,18 +34,21 @@ def build_word_table(lexicon: Mapping[str, float], pieces: Sequence[str]) -> np.
     positions: dict[int, int] = {}
 
     def position(word: str) -> int:
-        key = key_of(word)
+        return position_of_key(key_of(word))
+
+    def position_of_key(key: int) -> int:
         if key not in positions:
             positions[key] = len(rows)
             rows.append([key, _RARE, -1, 0, PLAIN, -1, -1])
         return positions[key]
 
-    for number, piece in enumerate(pieces):
+    for number, (piece, key) in enumerate(zip(pieces, keys_of(pieces).tolist(), strict=True)):
         if not piece.startswith("##"):
-            row = rows[position(piece)]
+            row = rows[position_of_key(key)]
             row[RANK], row[PIECE] = number, number
-    for word, valence in lexicon.items():
-        row = rows[position(unicodedata.normalize("NFKD", word.casefold()))]
+    words = [unicodedata.normalize("NFKD", word.casefold()) for word in lexicon]
+    for key, valence in zip(keys_of(words).tolist(), lexicon.values(), strict=True):
+        row = rows[position_of_key(key)]
         row[VALENCE] = round(max(-4, min(4, valence)) * VALENCE_UNIT)
     for word in idiom.NEGATORS:
         rows[position(word)][ROLE] = NEGATOR

@@ -20,6 +20,11 @@ def tokens(analyser, text):
     return analyser.analyse([text]).tokens.values.tolist()
 
 
+@given(st.lists(st.text(st.characters())))
+def test_keys_are_the_same_for_one_word_and_for_many(words):
+    assert hashing.keys_of(words).tolist() == list(map(hashing.key_of, words))
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
