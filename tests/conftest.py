@@ -7,6 +7,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from stream.garbage import collect_seldom
+
+# The workers and their commands already fill every core, so threads that spin would only slow them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+collect_seldom()
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -18,7 +25,16 @@ pytest_plugins = [
 pytest.register_assert_rewrite(*pytest_plugins)
 
 # These start a broker, a browser or a command, or read whole data sets.
-SLOW_FIXTURES = {"broker", "chromium", "cluster", "new_rig", "polarity", "shared", "spawn"}
+SLOW_FIXTURES = {
+    "broker",
+    "chromium",
+    "cluster",
+    "new_rig",
+    "opensearch",
+    "polarity",
+    "shared",
+    "spawn",
+}
 
 
 @pytest.fixture(scope="session")

@@ -13,12 +13,11 @@ from ensemble.combine.measures import assign_folds, label_scores, log_losses
 from ensemble.errors import NotEnoughLabelsError
 from ensemble.evaluation.intervals import paired_bootstrap
 from ensemble.fitting import Examples
+from ensemble.minimums import FEWEST_NEW_SAMPLED
 from ensemble.progress import Progress
 from ensemble.text.analyser import fingerprints
 
 SIGNIFICANCE = 0.05
-FEWEST_NEW_SAMPLED = 45
-"""Distinct texts, picked at random and new to the champion. A third of them judge."""
 
 _JUDGES_ONE_IN = 3
 # Of the texts that a champion learnt from, the share that must be at hand to fit its like again.

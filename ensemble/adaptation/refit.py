@@ -18,6 +18,7 @@ from ensemble.members.corpus import Corpus
 from ensemble.members.encoded import regression
 from ensemble.members.forms import Head
 from ensemble.members.member import MemberOptions
+from ensemble.minimums import FEWEST_OF_A_CLASS
 from ensemble.naming import resolve_members
 from ensemble.progress import Progress, in_steps, silent
 from ensemble.storage.archive import Archive
@@ -28,7 +29,6 @@ from ensemble.text.word_table import piece_keys
 
 # The CRF and the SVM are left out: they would double the time, and selection seldom keeps them.
 CANDIDATES = ("base", "adapter", "nb", "nbsvm")
-FEWEST_OF_A_CLASS = 3
 FEWEST_SAMPLED = 10
 FEWEST_TARGETS = 10
 

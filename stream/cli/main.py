@@ -12,6 +12,7 @@ from ensemble.errors import InputError
 from stream.cli import commands
 from stream.cli.compiling import report_compiling
 from stream.errors import ServiceError
+from stream.garbage import collect_seldom
 
 _COMMAND_NAMES = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 
@@ -31,6 +32,7 @@ def build_app(names: Iterable[str] = _COMMAND_NAMES) -> typer.Typer:
 
 def main() -> None:
     """Exit 2 on bad input and 1 when a service fails, with a message and no traceback."""
+    collect_seldom()
     # Importing only the command asked for keeps start-up short.
     asked = [name for name in sys.argv[1:2] if name in _COMMAND_NAMES]
     report_compiling()

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ensemble.adaptation.gate import FEWEST_NEW_SAMPLED
 from ensemble.branch import Branch
 from ensemble.encoder.reuse import VectorStore, reusing_vectors
+from ensemble.minimums import FEWEST_NEW_SAMPLED
 from ensemble.routing import BranchName, resolve_languages, texts_at
 from ensemble.text import analyser
 from stream.models.records import BranchStatus, LanguageAccuracy

@@ -1,6 +1,7 @@
 """The trainer's Faust app. Its consumer group also elects the one trainer that acts."""
 
 import asyncio
+import gc
 import threading
 import time
 from collections.abc import Mapping
@@ -63,6 +64,8 @@ class TrainerAgent:
 
     def run(self) -> None:
         """Work until SIGINT or SIGTERM."""
+        # The loop collects garbage after each fit, and need not search every module for it.
+        gc.freeze()
         with MonitoringServer(
             self._registry,
             self._settings.trainer,

@@ -7,7 +7,7 @@ standing labels with what the `models` topic says of an earlier fit, and not by 
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from ensemble.adaptation.refit import FEWEST_OF_A_CLASS
+from ensemble.minimums import FEWEST_OF_A_CLASS
 from ensemble.routing import BranchName
 from stream.models.records import Attempt, LearntLabels
 from stream.services.trainer.intake import LabelIntake

@@ -15,6 +15,7 @@ import msgspec
 from ensemble.effort import Effort
 from ensemble.errors import NotEnoughLabelsError
 from ensemble.routing import BranchName
+from stream.garbage import collect_seldom
 from stream.store.vector_cache import VectorCache
 
 OUT_OF_MEMORY_EXIT = 12
@@ -74,6 +75,7 @@ def _answer(question: IO[bytes]) -> bytes:
 
 
 def _main() -> None:
+    collect_seldom()
     # Scorers on the same machine come first for the processor, and for memory.
     os.nice(5)
     with contextlib.suppress(OSError):

@@ -55,6 +55,14 @@ def test_scoring_imports_no_training_library():
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
 
 
+@pytest.mark.slow
+def test_a_trainer_starts_without_the_libraries_that_only_its_fits_need():
+    program = (
+        "import sys, stream.services.trainer.agent; print(*{'numba', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == ""
+
+
 def test_a_model_survives_the_copying_that_joblib_does(toy_model):
     copy = pickle.loads(pickle.dumps(toy_model))
     np.testing.assert_array_equal(copy.predict_proba(TEXTS), toy_model.predict_proba(TEXTS))
