@@ -47,6 +47,10 @@ class StoreUnavailableError(ServiceError):
     """The store cannot be used for now, as on a full disk. Trying again may work."""
 
 
+class StoreUnpreparedError(StoreUnavailableError):
+    """The store can be reached, but no writer has made it ready to be read."""
+
+
 class StoreDamagedError(ServiceError):
     """The open store is damaged, or a later release has migrated it. Waiting will not help."""
 

@@ -7,8 +7,8 @@ from ensemble.errors import InputError
 
 _NODE = re.compile(r"(?:\[([0-9a-f:.]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?))(?::(\d{1,5}))?", re.I)
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,199}")
-# The pattern for the days of the store `acme` would also find the indices of `acme-posts`.
-_LIKE_ANOTHER_STORES_DAYS = re.compile(r"-posts(-|$)")
+# The indices of such a store could be taken for another's days, or have the names of its aliases.
+_RESERVED = re.compile(r"-posts-[12]|-to$")
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 
@@ -32,9 +32,9 @@ def parse_address(address: str) -> Address:
                 "several nodes as https://HOST:9200,OTHER:9200/NAME."
             )
         nodes.append((found[1] or found[2], port))
-    if not _NAME.fullmatch(name) or _LIKE_ANOTHER_STORES_DAYS.search(name):
+    if not _NAME.fullmatch(name) or _RESERVED.search(name):
         raise InputError(
             f"{name[:60]!r} cannot name a store on OpenSearch. End its address with a /NAME of "
-            "small letters, digits, dots and dashes, that has no -posts in it."
+            "small letters, digits, dots and dashes, without -posts- before a number or -to last."
         )
     return Address(scheme, nodes, name)
