@@ -1,5 +1,8 @@
 """What fires on stored posts, and what must not."""
 
+from dataclasses import replace
+from unittest.mock import Mock
+
 import msgspec
 import numpy as np
 import pytest
@@ -190,3 +193,21 @@ def test_no_usual_share_is_quoted_for_a_brand_without_earlier_posts(store):
     add(store, *usual_days(brand="Other"), *talk(NOON, NOON + 300, 1000, negative=1))
     (surge,) = live(store, NOON + 300)
     assert (surge.findings[0].kind, surge.findings[0].usual) == ("negative", None)
+
+
+def test_more_brands_cost_no_more_questions_to_the_store_and_fire_as_each_would_alone(store):
+    brands = ["Acme", "Bolt", "Cork", "Silent"]
+    for brand in brands[:3]:
+        add(store, *usual_days(an_hour=12, brand=brand))
+        add(store, *talk(NOON - 5 * HOUR, NOON, 6, brand=brand, source="forum"))
+    add(store, *talk(NOON, NOON + 600, 1200, negative=0.9, brand="Bolt"))
+    rule, asked = AlertRule(("negative", "volume")), Mock(wraps=store)
+    alone = Frame(store, NOON + 600 - DAY, NOON + 600, live_only=True)
+    together = replace(alone, store=asked, many_brands=True)
+    found, questions = {}, {}
+    for brand in brands:
+        found[brand] = BrandSurges(together, brand, Circumstances()).surges(rule)
+        questions[brand] = len(asked.method_calls)
+        assert found[brand] == BrandSurges(alone, brand, Circumstances()).surges(rule)
+    assert [brand for brand in brands if found[brand]] == ["Bolt"]
+    assert questions["Silent"] == questions["Bolt"]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from stream.insight.spikes.counts import HOUR, MINUTE, Frame, sides
+from stream.insight.spikes.counts import HOUR, MINUTE, Frame
 from stream.store.posts import DAY, Period, PostQuery
 
 _SHARE_OF_A_NEW_SOURCE, _POSTS_OF_A_NEW_SOURCE = 0.25, 5
@@ -44,24 +44,33 @@ def _new_sources(frame: Frame, brand: str | None, known: Circumstances) -> list[
     Live posts that follow an import are taken to continue it, whatever source they name, unless
     they come from a connector.
     """
-    store, hours = frame.store, []
+    hours = []
     for source, by_hour in frame.sources_by_hour.items():
         hour = int(np.flatnonzero(by_hour)[0])
         if not frame.desk_by_hour[: max(hour - 1, 0)].any():
             continue
-        start = frame.hours.start + hour * HOUR
-        minutes = store.tallies(Period(start, start + HOUR, MINUTE), PostQuery(source=source))
-        start += MINUTE * int(sides(minutes).any(axis=0).argmax())
+        start = frame.once(_first_minute, source, hour)
         day, query = Period(start, start + DAY, DAY - 1), PostQuery(brand=brand, originals=True)
-        own = sum(each.posts for each in store.tallies(day, replace(query, source=source)))
+        own = frame.count(day, replace(query, source=source)).sum()
         if own < _POSTS_OF_A_NEW_SOURCE:
             continue
-        if own < _SHARE_OF_A_NEW_SOURCE * sum(each.posts for each in store.tallies(day, query)):
+        if own < _SHARE_OF_A_NEW_SOURCE * frame.count(day, query).sum():
             continue
-        earlier = replace(frame.firing(PostQuery(start - 7 * DAY, start)), originals=False)
-        if source in known.connectors or store.search(earlier, 1).posts:
+        if source in known.connectors or frame.once(_has_posts_before, start):
             hours.append(hour)
     return hours
+
+
+def _first_minute(frame: Frame, source: str, hour: int) -> int:
+    """When a source's first minute with posts in this hour starts."""
+    start = frame.hours.start + hour * HOUR
+    minutes = frame.count(Period(start, start + HOUR, MINUTE), PostQuery(source=source))
+    return start + MINUTE * int(minutes.any(axis=0).argmax())
+
+
+def _has_posts_before(frame: Frame, start: int) -> bool:
+    earlier = replace(frame.firing(PostQuery(start - 7 * DAY, start)), originals=False)
+    return bool(frame.store.search(earlier, 1).posts)
 
 
 def model_switches(frame: Frame) -> list[int]:

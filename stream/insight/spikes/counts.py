@@ -1,9 +1,11 @@
 """The counts that detection works on, read from the store. Copies of a text count once."""
 
 import random
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, compress, islice
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,7 +13,12 @@ from stream.insight.spikes.usual import BASELINE_DAYS
 from stream.store.interface import PostStore
 from stream.store.posts import DAY, SIDES, Period, PostQuery, Tally, sentiments, written_time
 
+T = TypeVar("T")
+
 MINUTE, HOUR = 60, 3600
+
+MANY_BRANDS = 4
+"""From this many, one question about all brands costs less than one about each."""
 
 _POSTS_TO_NOTICE_A_BACKLOG, _LATE_SHARE = 100, 0.15
 
@@ -25,6 +32,9 @@ class Frame:
     end: int
     live_only: bool
     """Imported posts are in every baseline. Only a preview lets them fire too."""
+    many_brands: bool = False
+    """Whether to count all brands in one go, when the first is asked for."""
+    _read: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def minutes(self) -> Period:
@@ -49,11 +59,30 @@ class Frame:
         """Those of the query's posts that can fire."""
         return replace(query, mode="live" if self.live_only else None, originals=True)
 
+    def once(self, read: Callable[..., T], *arguments: object) -> T:
+        """`read(frame, *arguments)`, for what is the same for every brand. Do not change it."""
+        if (key := (read, arguments)) not in self._read:
+            self._read[key] = read(self, *arguments)
+        return self._read[key]
+
+    def count(self, period: Period, query: PostQuery) -> np.ndarray:
+        """As `sides` gives it."""
+        if not (self.many_brands and query.brand) or query.search or query.theme:
+            return sides(self.store.tallies(period, query))
+        of_each = self.once(_count_each_brand, period, replace(query, brand=None))
+        if query.brand in of_each:
+            return of_each[query.brand].copy()
+        return np.zeros((len(SIDES), len(range(period.start, period.end, period.step))))
+
     def by_minute(self, query: PostQuery) -> np.ndarray:
-        return sides(self.store.tallies(self.minutes, self.firing(query)))
+        return self.count(self.minutes, self.firing(query))
 
     def by_hour(self, query: PostQuery) -> np.ndarray:
-        return sides(self.store.tallies(self.hours, replace(query, originals=True)))
+        return self.count(self.hours, replace(query, originals=True))
+
+    @cached_property
+    def facts(self) -> dict[str, str]:
+        return self.store.facts()
 
     @cached_property
     def desk_by_hour(self) -> np.ndarray:
@@ -63,6 +92,11 @@ class Frame:
     def sources_by_hour(self) -> dict[str, np.ndarray]:
         found = self.store.breakdown(self.hours, PostQuery(status="any"), "source")
         return {source: sides(tallies).sum(axis=0) for source, tallies in found.items()}
+
+
+def _count_each_brand(frame: Frame, period: Period, query: PostQuery) -> dict[str, np.ndarray]:
+    found = frame.store.breakdown(period, query, "brand")
+    return {brand: sides(tallies) for brand, tallies in found.items()}
 
 
 def sides(tallies: list[Tally]) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stream.insight.spikes import matches, silences
 from stream.insight.spikes.changes import Circumstances
-from stream.insight.spikes.counts import Frame
+from stream.insight.spikes.counts import MANY_BRANDS, Frame
 from stream.insight.spikes.surges import SURGE_KINDS, BrandSurges
 from stream.store.interface import PostStore
 from stream.store.posts import DAY, PostQuery
@@ -41,11 +41,12 @@ def would_have_fired(
         own = store.search(PostQuery(brand=rule.brand), 1).posts
         latest = own[0].time if own else latest
     end = min(int(now), latest) + 1
-    frame = Frame(store, max(extent[0], end - days * DAY), end, live_only=False)
+    watched = watched_brands(rule, brands)
+    many_brands = MANY_BRANDS <= len(watched) <= _MOST_BRANDS
+    frame = Frame(store, max(extent[0], end - days * DAY), end, False, many_brands)
     firings: list[Firing] = []
     notes = []
     if SURGE_KINDS.intersection(rule.on):
-        watched = watched_brands(rule, brands)
         for brand in watched[:_MOST_BRANDS]:
             found = BrandSurges(frame, brand, Circumstances())
             firings += [

@@ -128,9 +128,7 @@ class BrandSurges:
 
     @cached_property
     def _restarts(self) -> dict[str, list[int]]:
-        found = [
-            each for each in breaks(self.frame.store.facts()) if each.brand in (None, self.brand)
-        ]
+        found = [each for each in breaks(self.frame.facts) if each.brand in (None, self.brand)]
         return {
             reason: [self.frame.hour_of(each.time) for each in found if each.reason == reason]
             for reason in ("rule", "model")
@@ -143,7 +141,7 @@ class BrandSurges:
     @cached_property
     def _usual_verdicts(self) -> Usual:
         """The same, as far back as the model is the same."""
-        if models := [*self._restarts["model"], *model_switches(self.frame)]:
+        if models := [*self._restarts["model"], *self.frame.once(model_switches)]:
             return self._fit(self._hourly, [*self._restarts["rule"], *models])
         return self._usual
 

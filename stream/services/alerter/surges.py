@@ -1,10 +1,12 @@
 """Opening, extending and ending the incidents of surges."""
 
+from dataclasses import replace
+
 from msgspec.structs import replace as revised
 
 from stream.insight.spikes import describing
 from stream.insight.spikes.changes import Circumstances
-from stream.insight.spikes.counts import HOUR, MINUTE
+from stream.insight.spikes.counts import HOUR, MANY_BRANDS, MINUTE
 from stream.insight.spikes.preview import watched_brands
 from stream.insight.spikes.signals import CALM_MINUTES
 from stream.insight.spikes.surges import SURGE_KINDS, BrandSurges, Surge
@@ -28,8 +30,9 @@ def check_surges(check: Check) -> None:
                 by_brand.setdefault(brand, []).append(name)
     learning: dict[str, list[str]] = {}
     known = _circumstances(check)
+    frame = replace(check.frame, many_brands=len(by_brand) >= MANY_BRANDS)
     for brand, names in by_brand.items():
-        found = BrandSurges(check.frame, brand, known)
+        found = BrandSurges(frame, brand, known)
         for name in names:
             if is_learning := found.is_learning(desk.rules[name]):
                 learning.setdefault(name, []).append(brand or "all posts")
