@@ -145,8 +145,12 @@ class QueryFault(TypedDict):
 
 
 class Error(TypedDict):
-    """`error` says what to do. A bad query adds `fault`, and bad posts add `problems`."""
+    """`error` says what to do. A bad query adds `fault`, and bad posts add `problems`.
+
+    A failure of the store adds its cause as `details`.
+    """
 
     error: str
+    details: NotRequired[str]
     fault: NotRequired[QueryFault]
     problems: NotRequired[list[PostProblem]]

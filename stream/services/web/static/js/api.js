@@ -10,11 +10,18 @@ export class ApiError extends Error {
    * @param {string} message for the user to read
    * @param {number | null} status null where no answer came
    * @param {QueryFault} [fault] where the search was at fault
+   * @param {string} [details] why the store failed, for whoever runs it
    */
-  constructor(message, status, fault) {
+  constructor(message, status, fault, details) {
     super(message);
     this.status = status;
     this.fault = fault;
+    this.details = details;
+  }
+
+  /** Whether the same request may work later. */
+  get mayPass() {
+    return this.status === null || this.status > 501;
   }
 }
 
@@ -96,10 +103,13 @@ async function request(method, path, { body, token } = {}) {
 async function refusal(response) {
   const answer = await response.json().catch(() => null);
   const message = answer?.error ?? `Polarity could not answer (error ${response.status}).`;
-  return new ApiError(message, response.status, answer?.fault);
+  return new ApiError(message, response.status, answer?.fault, answer?.details);
 }
 
-/** @returns {never} */
-function noAnswer() {
+/** @type {(cause: Error) => never} */
+function noAnswer(cause) {
+  if (cause.name === "TimeoutError") {
+    throw new ApiError("Polarity is taking too long to answer. Try again soon.", null);
+  }
   throw new ApiError("Polarity cannot be reached. Check your connection, or try again soon.", null);
 }

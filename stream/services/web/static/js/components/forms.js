@@ -4,6 +4,7 @@ import { useAction } from "../hooks/action.js";
 import { useOnChange } from "../hooks/lifecycle.js";
 import { html } from "../preact.js";
 import { Dialog } from "./controls.js";
+import { Cause } from "./placeholders.js";
 
 /** @import { QueryFault } from "../answers.js" */
 /** @import { ApiError } from "../api.js" */
@@ -35,7 +36,10 @@ export function QueryProblem({ fault: { problem, query, position }, id }) {
 /** @param {{error: ApiError | null}} props */
 export function Problem({ error }) {
   if (error?.fault) return html`<${QueryProblem} fault=${error.fault} />`;
-  return error && html`<p class="failure" role="alert">${error.message}</p>`;
+  return (
+    error &&
+    html`<p class="failure" role="alert">${error.message}</p><${Cause} text=${error.details} />`
+  );
 }
 
 /**

@@ -16,11 +16,17 @@ export const Empty = ({ title, children }) => html`
   <div class="empty"><strong>${title}</strong><p>${children}</p></div>
 `;
 
-/** @param {{error: Error, reload: () => void}} props */
+/** @param {{text?: string | null}} props the technical reason for a failure */
+export const Cause = ({ text }) =>
+  text &&
+  html`<details class="cause"><summary>Details for whoever runs Polarity</summary>${text}</details>`;
+
+/** @param {{error: Error & {details?: string}, reload: () => void}} props */
 export const Failed = ({ error, reload }) => html`
   <div class="empty" role="alert">
     <strong>This could not be loaded</strong>
     <p>${error.message}</p>
+    <${Cause} text=${error.details} />
     <button onClick=${reload}>Try again</button>
   </div>
 `;

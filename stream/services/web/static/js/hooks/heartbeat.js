@@ -1,18 +1,19 @@
 // The one timer of the page. It asks for the server's status, and paces every live update.
 
 import { ApiError, asApiError, get } from "../api.js";
-import { createContext, html, useLayoutEffect, useRef, useState } from "../preact.js";
+import { createContext, html, useCallback, useLayoutEffect, useRef, useState } from "../preact.js";
 import { useProvided } from "./lifecycle.js";
 import { useSession } from "./session.js";
 
 /** @import { Status } from "../answers.js" */
 /** @import { Children } from "../preact.js" */
 /**
- * @typedef {object} Heartbeat
+ * @typedef {object} Beat
  * @property {Status | null} status The last one that arrived.
- * @property {string | null} problem Why the page is not updating.
+ * @property {ApiError | null} failure Why the status, or something shown, could not be updated.
  * @property {number} beatAt When the server last answered.
  * @property {number} changeAt When figures from the store last went out of date.
+ * @typedef {Beat & {problem: string | null}} Heartbeat `problem` is why the page is not updating.
  */
 
 const HEARTBEAT_MS = 2000;
@@ -21,10 +22,17 @@ const HURRIED_BEATS = 4;
 const HURRIED_MS = 300;
 const STALE_MS = 10_000; // Recent periods move on even when no post arrives.
 
-/** @type {Heartbeat} */
-const SILENCE = { status: null, problem: null, beatAt: 0, changeAt: 0 };
+/** @type {Beat} */
+const SILENCE = { status: null, failure: null, beatAt: 0, changeAt: 0 };
 
-const Context = createContext(/** @type {(Heartbeat & {refresh: () => void}) | null} */ (null));
+/**
+ * @typedef {object} Controls
+ * @property {() => void} refresh
+ * @property {(error: ApiError) => () => void} markStale Says that something shown could not be
+ *   brought up to date, until the function that it gives is called.
+ */
+
+const Context = createContext(/** @type {(Heartbeat & Controls) | null} */ (null));
 
 /** Call `refresh` after making a change, so that the page follows it at once. */
 export const useHeartbeat = () => useProvided(Context);
@@ -33,6 +41,7 @@ export const useHeartbeat = () => useProvided(Context);
 export function HeartbeatProvider({ children }) {
   const { state, lock } = useSession();
   const [heartbeat, setHeartbeat] = useState(SILENCE);
+  const [stale, setStale] = useState(/** @type {ApiError[]} */ ([]));
   const wake = useRef(() => {});
   const hurriedBeats = useRef(0);
 
@@ -40,6 +49,11 @@ export function HeartbeatProvider({ children }) {
     hurriedBeats.current = HURRIED_BEATS;
     wake.current();
   }
+
+  const markStale = useCallback((/** @type {ApiError} */ error) => {
+    setStale((errors) => [...errors, error]);
+    return () => setStale((errors) => errors.filter((each) => each !== error));
+  }, []);
 
   useLayoutEffect(() => {
     if (state !== "open") return;
@@ -53,7 +67,7 @@ export function HeartbeatProvider({ children }) {
         connected = true;
         setHeartbeat((last) => withStatus(last, outcome));
       } else if (outcome.status === 401) lock();
-      else setHeartbeat((last) => ({ ...last, problem: outcome.message }));
+      else setHeartbeat((last) => ({ ...last, failure: outcome }));
     }
 
     async function run() {
@@ -73,15 +87,18 @@ export function HeartbeatProvider({ children }) {
     };
   }, [state, lock]);
 
-  return html`<${Context.Provider} value=${{ ...heartbeat, refresh }}>${children}<//>`;
+  const failure = heartbeat.failure ?? stale[0] ?? null;
+  const problem = failure?.message ?? heartbeat.status?.problem ?? null;
+  const value = { ...heartbeat, failure, problem, refresh, markStale };
+  return html`<${Context.Provider} value=${value}>${children}<//>`;
 }
 
-/** @type {(last: Heartbeat, status: Status) => Heartbeat} */
+/** @type {(last: Beat, status: Status) => Beat} */
 function withStatus(last, status) {
   const now = Date.now();
   const changed =
     status.revision !== last.status?.revision ||
     status.ready !== last.status.ready ||
     now - last.changeAt > STALE_MS;
-  return { status, problem: status.problem, beatAt: now, changeAt: changed ? now : last.changeAt };
+  return { status, failure: null, beatAt: now, changeAt: changed ? now : last.changeAt };
 }

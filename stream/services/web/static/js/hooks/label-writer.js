@@ -25,7 +25,6 @@ const OVERTAKEN_MS = 5000;
 export const randomName = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
 
 const keyOf = (/** @type {Post} */ post) => `${post.text_digest} ${post.id}`;
-const mayPass = (/** @type {ApiError} */ { status }) => status === null || status > 501;
 
 export class LabelWriter {
   /** @type {Map<string, Progress>} */
@@ -122,7 +121,7 @@ export class LabelWriter {
     while (progress.pending === pending) {
       const answer = await request(progress, change, name).catch(asApiError);
       if (progress.pending !== pending) break;
-      if (answer instanceof ApiError && mayPass(answer)) {
+      if (answer instanceof ApiError && answer.mayPass) {
         mayHaveArrived = true;
         // A later attempt that changed nothing says nothing of the first.
         this.trouble ??= answer.message;

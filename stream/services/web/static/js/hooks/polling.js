@@ -15,6 +15,8 @@ import { useLatest, useOnChange } from "./lifecycle.js";
  * @property {() => boolean} [paused] While this holds, polls are left out.
  */
 
+const RETRY_MS = 3000;
+
 /**
  * A route's latest answer. It stays while the next one loads, and is null before the first and
  * after a failure.
@@ -31,7 +33,8 @@ export function useAnswer(route, query = {}, pace = {}) {
 
 /**
  * Loads a route whenever the query changes, and drops an answer that a later request overtook.
- * A poll is unobtrusive: it yields to a request under way, is never `busy`, and fails silently.
+ * A poll is unobtrusive: it yields to a request under way, is never `busy`, and leaves the last
+ * answer in place if it fails. A request that failed for a passing reason is sent again.
  * @template {keyof Answers} Route
  * @param {Route} route
  * @param {Query} query
@@ -43,6 +46,7 @@ export function useAnswer(route, query = {}, pace = {}) {
 export function usePolling(route, query, options) {
   const [busy, setBusy] = useState(true);
   const [error, setError] = useState(/** @type {ApiError | null} */ (null));
+  const [staleBy, setStaleBy] = useState(/** @type {ApiError | null} */ (null));
   const underWay = useRef(/** @type {Promise<unknown> | null} */ (null));
   const askedAt = useRef(0);
   const latest = useLatest({ query, ...options });
@@ -52,6 +56,7 @@ export function usePolling(route, query, options) {
     if (latest.current.skip) {
       setBusy(false);
       setError(null);
+      setStaleBy(null);
       return latest.current.onError?.();
     }
     if (!polled) setBusy(true);
@@ -62,6 +67,7 @@ export function usePolling(route, query, options) {
     if (underWay.current !== request) return;
     underWay.current = null;
     setBusy(false);
+    setStaleBy(polled && outcome instanceof ApiError && outcome.details ? outcome : null);
     if (!(outcome instanceof ApiError)) {
       setError(null);
       latest.current.onAnswer(outcome, polled);
@@ -79,12 +85,16 @@ export function usePolling(route, query, options) {
     };
   }, [`${route}${queryString(query)}`, options.skip]);
 
-  const { beatAt, changeAt } = useHeartbeat();
+  const { beatAt, changeAt, markStale } = useHeartbeat();
+  useLayoutEffect(() => (staleBy ? markStale(staleBy) : undefined), [staleBy, markStale]);
+
   const due = options.poll && { beat: beatAt, change: changeAt }[options.poll];
   const served = useRef(due);
   // A change that comes during a request is not lost: the next heartbeat asks for it.
   useOnChange(beatAt, () => {
-    if (due === served.current || underWay.current || options.paused?.()) return;
+    if (underWay.current) return;
+    if ((error?.mayPass || staleBy) && beatAt - askedAt.current >= RETRY_MS) return load(!error);
+    if (due === served.current || options.paused?.()) return;
     if (beatAt - askedAt.current < (options.restMs ?? 0)) return;
     served.current = due;
     load(true);

@@ -46,7 +46,7 @@ export function App() {
 /** @param {{list: ListRef}} props */
 function Main({ list }) {
   const { address } = useAddress();
-  const { status } = useHeartbeat();
+  const { status, failure } = useHeartbeat();
   // With no period in the address, the server picks one that has posts.
   const [pickedPeriod, setPickedPeriod] = useState("");
   const { current: view, offered, settings } = useViews();
@@ -60,7 +60,7 @@ function Main({ list }) {
   const Content = offered.includes(view) ? view.Component : NotOffered;
   const content = status
     ? html`<${Content} list=${list} onPeriod=${setPickedPeriod} />`
-    : html`<${Loading} lines=${6} />`;
+    : html`<${failure ? Waiting : Loading} lines=${6} />`;
   const filters =
     status &&
     view.filtered &&
@@ -81,6 +81,12 @@ function Main({ list }) {
     </main>
   `;
 }
+
+const Waiting = () => html`
+  <div class="card">
+    <${Empty} title="Nothing can be shown yet">This will fill in by itself. There is no need to reload.<//>
+  </div>
+`;
 
 const NotOffered = () => html`
   <div class="card">
