@@ -14,7 +14,7 @@ class LoopbackServer:
             def do_GET(self):
                 handle(self)
 
-            do_POST = do_GET
+            do_POST = do_PUT = do_DELETE = do_HEAD = do_GET
 
             def log_message(self, *arguments):
                 pass

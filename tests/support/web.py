@@ -16,6 +16,7 @@ import pytest
 
 from tests.support.kafka import produce, read_topic
 from tests.support.openapi import check_exchange
+from tests.support.stores import store_address
 
 NOON = 1_780_315_200  # 2026-06-01T12:00:00Z
 
@@ -54,7 +55,7 @@ def store_at(address, mode="write", retention_days=36500):
     from stream.settings import load_settings
     from stream.store import open_store
 
-    web = {"store": str(address), "retention_days": retention_days}
+    web = {"store": str(store_address(address)), "retention_days": retention_days}
     return open_store(load_settings(web=web), mode)
 
 
