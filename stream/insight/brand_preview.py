@@ -108,7 +108,7 @@ class BrandPreviewer:
             count = chosen[: len(newest)].sum() + weight * chosen[len(newest) :].sum()
             rows = np.flatnonzero(chosen)[:_EXAMPLES].tolist()
             # They are read again, since the sample may hold a post that has been deleted.
-            examples = filter(None, (self._store.get(posts[row].id) for row in rows))
+            examples = self._store.get_many([posts[row].id for row in rows]).values()
             return Found(round(count), sorted(examples, key=lambda each: -each.time))
 
         now = _matching(brand, posts)

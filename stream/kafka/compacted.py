@@ -73,6 +73,7 @@ class CompactedTopic(Generic[S]):
         self._admin = new_admin(settings)
         self._consumer = new_consumer(settings, fetch_max_wait_ms=50)
         self._closing, self._woken = threading.Event(), threading.Event()
+        self._next_look = threading.Event()
         self._thread: threading.Thread | None = None
 
     def catch_up(self) -> S:
@@ -122,9 +123,11 @@ class CompactedTopic(Generic[S]):
         )
         self._thread.start()
 
-    def wake(self) -> None:
-        """Have `follow` look now, as after a write that somebody is waiting to see."""
+    def wake(self) -> threading.Event:
+        """Have `follow` look now. The event is set once `on_change` has seen what it found."""
+        look = self._next_look
         self._woken.set()
+        return look
 
     @property
     def is_following(self) -> bool:
@@ -139,10 +142,13 @@ class CompactedTopic(Generic[S]):
             self._disconnect()
 
     def _follow(self, on_change: Callable[[S], None]) -> None:
-        failing = False
+        failing, looks = False, []
         while True:
             self._woken.wait(_RETRY_SECONDS if failing else _FOLLOW_SECONDS)
+            # In this order, so that whoever is given the next look also wakes it.
             self._woken.clear()
+            looks.append(self._next_look)
+            self._next_look = threading.Event()
             if self._closing.is_set():
                 break
             try:
@@ -150,6 +156,8 @@ class CompactedTopic(Generic[S]):
                 if self._has_changed:
                     on_change(self.state)
                 self._has_changed = failing = False
+                while looks:
+                    looks.pop().set()
             except ServiceError as error:
                 if not failing:
                     log.warning("Keeping what was last read of %s. %s", self._topic, error)

@@ -80,6 +80,13 @@ class TopicTable:
                     _READ_BACK_SECONDS,
                 )
 
+    def look_again(self) -> threading.Event:
+        """Set once `rows` has all that is written by now, or at once if the topic is not read."""
+        if self._reader:
+            return self._reader.wake()
+        (done := threading.Event()).set()
+        return done
+
     def close(self) -> None:
         self._closing.set()
         self._writer.close()

@@ -48,6 +48,7 @@ _CONFIGS: dict[str, dict[str, str]] = {
     # Sources report several times a minute, and every page reads this topic whole as it starts.
     "health": _COMPACTED | {"segment.ms": str(_DAY_MS // 24)},
     "alerts": _COMPACTED | {"segment.ms": str(_DAY_MS // 24)},
+    "pages": _ERASING | dict.fromkeys(("segment.ms", "delete.retention.ms"), str(_DAY_MS // 24)),
 }
 # Managed services such as MSK Express keep some settings to themselves. These are the changes
 # to try in turn, where None leaves a setting out. Durability is the last to be given up.
@@ -86,6 +87,7 @@ class Topics:
     actions: str
     health: str
     alerts: str
+    pages: str
 
     @classmethod
     def named_by(cls, settings: KafkaSettings) -> Self:

@@ -36,8 +36,8 @@ def send_incident(
 
 def typical_posts(incident: Incident, store: PostStore) -> list[StoredPost]:
     """Leaves out those that have since been deleted, muted or marked irrelevant."""
-    found = map(store.get, incident.post_ids)
-    return list(islice((each for each in found if each and each.counts), _POSTS))
+    found = store.get_many(incident.post_ids).values()
+    return list(islice((each for each in found if each.counts), _POSTS))
 
 
 def incident_message(

@@ -58,6 +58,9 @@ class TopicNames(Section):
     alerts: Name | None = Field(
         default=None, description="Incidents and their messages, instead of `<prefix>.alerts`."
     )
+    pages: Name | None = Field(
+        default=None, description="Notes between copies of the page, instead of `<prefix>.pages`."
+    )
 
 
 class KafkaSettings(Section):

@@ -162,6 +162,10 @@ class PostStore(ABC):
     def get(self, post_id: str) -> StoredPost | None:
         """The post with this id."""
 
+    def get_many(self, post_ids: Sequence[str]) -> dict[str, StoredPost]:
+        """The posts with these ids, by id, in the order asked for."""
+        return {each: stored for each in post_ids if (stored := self.get(each))}
+
     @abstractmethod
     def deleted_among(self, post_ids: Iterable[str]) -> set[str]:
         """Those that were deleted, not expired. It is known until a month past retention."""

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_TEXTS = 20
 _CLUSTERED = 4000
-_MOST_KEPT = 60
+_MOST_KEPT, _SAVING_SECONDS = 60, 1
 # As shares of the posts, then or now, whichever are more.
 _SAME_POSTS, _RELATED_POSTS = 0.5, 0.1
 _SAME_CLUSTER = 0.5
@@ -114,28 +114,36 @@ class Groupings:
         self._watch = watch
         self._found_here: dict[str, Grouping] = {}
 
+    @property
+    def is_loaded(self) -> bool:
+        return not self._watch or self._watch.loaded.is_set()
+
     def for_sample(self, key: str, sample: Sample) -> Grouping:
         """`key` stands for all of the sample's filter but its times. One caller at a time."""
-        known = sorted(self._known(key), key=lambda each: -each.shared_posts(sample))
+        known = sorted(self.known(key), key=lambda each: -each.shared_posts(sample))
         if fitting := next((each for each in known if each.fits(sample)), None):
             return fitting
         related = known and known[0].shared_posts(sample) >= _RELATED_POSTS
         found = find_grouping(sample, known[0] if related else None)
         # Before `watch` is read, keeping these would displace those that people have seen.
-        if not self._watch or self._watch.loaded.is_set():
+        if self.is_loaded:
             name = f"{key}/{found.first}-{found.last}"
             self._found_here = dict([*self._found_here.items(), (name, found)][-_MOST_KEPT:])
-            threading.Thread(target=self._save, args=[name, found], daemon=True).start()
+            saving = threading.Thread(target=self._save, args=[name, found], daemon=True)
+            saving.start()
+            saving.join(_SAVING_SECONDS)  # The next request may go to another page.
         return found
 
-    def _known(self, key: str) -> list[Grouping]:
+    def known(self, key: str) -> list[Grouping]:
         """Newest first."""
         known = {}
         for name, entry in (self._watch.entries("suggested") if self._watch else {}).items():
             if name.startswith(key):
                 with suppress(msgspec.ValidationError):  # It is only found again.
                     known[name] = msgspec.convert(entry.rule, Grouping)
-        known |= {name: each for name, each in self._found_here.items() if name.startswith(key)}
+        for name, each in self._found_here.items():
+            if name.startswith(key):
+                known.setdefault(name, each)
         return list(known.values())[::-1]
 
     def _save(self, name: str, grouping: Grouping) -> None:

@@ -88,4 +88,8 @@ def during(period: Period, query: PostQuery) -> PostQuery:
 
 def still_stored(store: PostStore, ids: Iterable[str], limit: int) -> list[StoredPost]:
     """They are read again, since a sample may hold a post that has been deleted."""
-    return list(islice((each for each in map(store.get, ids) if each), limit))
+    found: list[StoredPost] = []
+    rest = iter(ids)
+    while wanted := list(islice(rest, limit - len(found))):
+        found += store.get_many(wanted).values()
+    return found

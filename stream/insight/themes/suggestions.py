@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -74,13 +75,14 @@ class _Cached:
         self.sample, self.revision, self.applied = sample, revision, applied
         self.drawn_at = time.monotonic()
         self.suggested: Suggested | None = None
+        self.chosen_from: list[Grouping] | None = None
 
 
 class Suggester:
     """Keeps its latest samples. Threads that ask together share the work."""
 
     def __init__(self, store: PostStore, watch: WatchTopic | None = None) -> None:
-        self._store, self._watch, self._groupings = store, watch, Groupings(watch)
+        self._store, self._groupings = store, Groupings(watch)
         self._cache: dict[tuple[PostQuery, str], _Cached] = {}
         self._lock = threading.Lock()
 
@@ -90,18 +92,32 @@ class Suggester:
 
     def suggest(self, rules: Sequence[Brand], query: PostQuery) -> Suggested:
         with self._lock:
-            is_loaded = not self._watch or self._watch.loaded.is_set()
             cached = self._cached(rules, query)
-            found = cached.suggested or self._suggest(rules, cached.sample)
-            cached.suggested = found if is_loaded else None
-            return found
+            if len(cached.sample.distinct) < FEWEST_TEXTS:
+                return Suggested(cached.sample, None, np.full(len(cached.sample), -1), [])
+            key = _filter_key(rules, query)
+            # Another page may have found clusters in the same moment, and all must choose alike.
+            if not cached.suggested or cached.chosen_from != self._groupings.known(key):
+                grouping = self._groupings.for_sample(key, cached.sample)
+                cached.suggested = suggest_by(grouping, cached.sample)
+                cached.chosen_from = self._groupings.known(key)
+                if not self._groupings.is_loaded:
+                    cached.chosen_from = None
+            return cached.suggested
 
-    def _suggest(self, rules: Sequence[Brand], sample: Sample) -> Suggested:
-        if len(sample.distinct) < FEWEST_TEXTS:
-            return Suggested(sample, None, np.full(len(sample), -1), [])
-        timeless = asdict(replace(sample.query, start=0, end=0)).items()
-        key = digest_of({name: value for name, value in timeless if value}, _digest(rules))
-        return suggest_by(self._groupings.for_sample(key, sample), sample)
+    def find(
+        self, rules: Sequence[Brand], query: PostQuery, suggestion_id: str
+    ) -> tuple[Suggested, Suggestion] | None:
+        """One that is offered for these posts, or that any page offered for them a while ago."""
+        now = self.suggest(rules, query)
+        known = self._groupings.known(_filter_key(rules, query)) if now.grouping else []
+        earlier = (
+            suggest_by(grouping, now.sample)
+            for grouping in known
+            if any(group.id == suggestion_id for group in grouping.groups)
+        )
+        offers = ((found, each) for found in chain([now], earlier) for each in found.offered)
+        return next((offer for offer in offers if offer[1].id == suggestion_id), None)
 
     def _cached(self, rules: Sequence[Brand], query: PostQuery) -> _Cached:
         key = query, _digest(rules)
@@ -141,6 +157,11 @@ def suggest_by(grouping: Grouping, sample: Sample) -> Suggested:
 def warm_up() -> None:
     """Load the table and k-means, so that the first visitor does not wait for them."""
     find_clusters(meanings(["lost bag", "cold food", "late refund", "broken website"]), 2)
+
+
+def _filter_key(rules: Sequence[Brand], query: PostQuery) -> str:
+    timeless = asdict(replace(query, start=0, end=0)).items()
+    return digest_of({name: value for name, value in timeless if value}, _digest(rules))
 
 
 def _digest(rules: Sequence[Brand]) -> str:

@@ -5,12 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 from stream.errors import ServiceError
 from stream.kafka.clients import ImpatientWriter, in_turn
 from stream.kafka.compacted import LatestValues, read_state
 from stream.services.indexer.status import IndexerStatus
+from stream.services.web.noticeboard import Noticeboard
+from stream.services.web.unstored import Records, Unstored
 from stream.settings.kafka import KafkaSettings
 from stream.store.handling import Actions, Handling, Mute
 from stream.store.interface import PostStore
@@ -23,29 +25,28 @@ _STORE_PATIENCE_SECONDS = 1.5
 _STORE_POLL_SECONDS = 0.03
 
 
-class _Written(NamedTuple):
-    at: float
-    actions: Actions
-
-
 class ActionWriter:
     """Any thread may use it."""
 
     def __init__(
-        self, settings: KafkaSettings, store: PostStore, indexing: Callable[[], IndexerStatus]
+        self,
+        settings: KafkaSettings,
+        board: Noticeboard,
+        store: PostStore,
+        indexing: Callable[[], IndexerStatus],
     ) -> None:
         self._settings, self._store, self._indexing = settings, store, indexing
         self._writer = ImpatientWriter(settings)
-        self._unstored: list[_Written] = []
-        self._one_at_a_time, self._remembering = threading.Lock(), threading.Lock()
+        self._unstored = Unstored(
+            board, "actions", lambda: indexing().read_through.get("actions", 0), 0.5, _actions
+        )
+        self._one_at_a_time = threading.Lock()
         self._closing = threading.Event()
         threading.Thread(target=self._keep_erasing, name="actions", daemon=True).start()
 
     def latest(self, stored: StoredPost) -> StoredPost:
         """The post, counting what Kafka has confirmed and the store may lack."""
-        for written in self._pending():
-            stored = _applied(written.actions, stored)
-        return stored
+        return _applied(self._unstored.pending(), stored)
 
     def describe(self, stored: StoredPost) -> dict[str, Any]:
         """What the team has done about a post, as the API gives it."""
@@ -53,9 +54,7 @@ class ActionWriter:
         return {"handling": post.handling, "notes": post.notes, "muted": post.muted}
 
     def mutes(self) -> dict[str, Mute]:
-        mutes: dict[str, Mute | None] = dict(self._store.mutes())
-        for written in self._pending():
-            mutes |= written.actions.mutes
+        mutes = self._store.mutes() | self._unstored.pending().mutes
         return {author: mute for author, mute in mutes.items() if mute}
 
     def save(self, decide: Callable[[], Actions]) -> Actions:
@@ -68,11 +67,11 @@ class ActionWriter:
             if not (actions := decide()):
                 return actions
             self._writer.write(self._settings.topic_names()["actions"], actions.records())
-            with self._remembering:
-                self._unstored = [*self._unstored, _Written(time.time(), actions)]
+            self._unstored.remember(actions.records())
         deadline = time.monotonic() + _STORE_PATIENCE_SECONDS
-        while not self._is_stored(actions) and time.monotonic() < deadline:
-            time.sleep(_STORE_POLL_SECONDS)
+        with suppress(ServiceError):  # The change is made, whatever becomes of the store.
+            while not self._is_stored(actions) and time.monotonic() < deadline:
+                time.sleep(_STORE_POLL_SECONDS)
         return actions
 
     def erase_deleted(self) -> None:
@@ -100,15 +99,6 @@ class ActionWriter:
                 except ServiceError as error:
                     log.warning("Notes on deleted posts stay in Kafka for another hour. %s", error)
 
-    def _pending(self) -> list[_Written]:
-        if not self._unstored:
-            return []
-        # The margin covers a row that was read just before the indexer caught up.
-        stored_until = self._indexing().read_through.get("actions", 0) - 0.5
-        with self._remembering:
-            self._unstored = [each for each in self._unstored if each.at > stored_until]
-            return self._unstored
-
     def _is_stored(self, actions: Actions) -> bool:
         if actions.mutes:
             muted = self._store.mutes()
@@ -126,6 +116,13 @@ class ActionWriter:
             )
         waiting = "The page is still reading what was done before. Try again in a moment."
         raise ServiceError(f"Nothing was changed. {status.problem or waiting}")
+
+
+def _actions(records: Records) -> Actions:
+    actions = Actions()
+    for key, value in records.items():
+        actions.add(key, value)
+    return actions
 
 
 def _applied(actions: Actions, stored: StoredPost) -> StoredPost:

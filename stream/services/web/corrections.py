@@ -1,7 +1,6 @@
 """Labels from the page, written to `labeled`."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Literal, NamedTuple
@@ -15,11 +14,13 @@ from stream.insight.labellers import BY_A_MODEL
 from stream.kafka.clients import ImpatientWriter, in_turn
 from stream.kafka.topics import Topics
 from stream.messages import BrandLabel, Draw, Labeled, Scored
+from stream.services.web.noticeboard import Noticeboard
+from stream.services.web.unstored import Records, Unstored
 from stream.settings.kafka import KafkaSettings
 from stream.store.interface import PostStore
 from stream.store.posts import Correction, PostQuery, StoredPost, text_digest
 
-_UNDOABLE_CHANGES = 10_000
+_UNDOABLE_CHANGES, _UNDOABLE_SECONDS = 10_000, 86_400
 
 ChangeName = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
 
@@ -83,12 +84,20 @@ class _Step(NamedTuple):
     after: Correction | None
 
 
+class _Given(NamedTuple):
+    """The labels of one text."""
+
+    digest: str
+    correction: Correction | None
+
+
 class CorrectionWriter:
     """Writes labels, and remembers each until the indexer has brought it back to the store."""
 
     def __init__(
         self,
         settings: KafkaSettings,
+        board: Noticeboard,
         read_through: Callable[[], float | None],
         registry: CollectorRegistry,
     ) -> None:
@@ -100,20 +109,16 @@ class CorrectionWriter:
         )
         for origin in ("sample", "targeted"):
             self._saved.labels(origin)
-        self._settings = settings
+        self._settings, self._board = settings, board
         self._read_through = read_through
-        self._unstored: dict[str, tuple[float, str, Correction | None]] = {}
-        self._steps: dict[tuple[str, str], _Step] = {}
+        self._unstored = Unstored(board, "labeled", lambda: read_through() or 0, 2, _given)
         self._writer = ImpatientWriter(settings)
         self._one_at_a_time = threading.Lock()
 
     def latest(self, stored: StoredPost) -> Correction | None:
         """The post's label, counting what Kafka has confirmed and the store may lack."""
-        if unstored := self._unstored.get(stored.post.id):
-            confirmed, digest, correction = unstored
-            # The margin covers a row that was read just before the indexer caught up.
-            if confirmed + 2 > (self._read_through() or 0):
-                return correction if digest == text_digest(stored.post.text) else None
+        if given := self._unstored.pending().get(stored.post.id):
+            return given.correction if given.digest == text_digest(stored.post.text) else None
         return stored.correction
 
     def save(
@@ -133,9 +138,9 @@ class CorrectionWriter:
                 step = _Step(post.id, text_digest(post.text), present, after)
             if change.change:
                 # Before the write, which may arrive even though it is never confirmed.
-                self._steps[by, change.change] = step
-                if len(self._steps) > _UNDOABLE_CHANGES:
-                    del self._steps[next(iter(self._steps))]
+                oldest = list(self._board.notes("change"))[: 1 - _UNDOABLE_CHANGES]
+                steps = {**dict.fromkeys(oldest), f"{by}\n{change.change}": step}
+                self._board.pin("change", steps, _UNDOABLE_SECONDS)
             self._write([(post, step.after)])
             if step.after:
                 self._saved.labels(step.after.origin).inc()
@@ -158,10 +163,11 @@ class CorrectionWriter:
     def rename_brand(self, store: PostStore, old: str, new: str) -> None:
         """Save again, under the new name, the stored posts' labels that have the old one."""
         with self._turn():
-            labelled = [*store.labelled(PostQuery(status="any")), *map(store.get, self._unstored)]
+            unstored = store.get_many(list(self._unstored.pending()))
+            labelled = [*store.labelled(PostQuery(status="any")), *unstored.values()]
             if changes := [
                 (stored.post, after)
-                for stored in filter(None, labelled)
+                for stored in labelled
                 if (before := self.latest(stored))
                 and (after := _renamed(before, old, new)) != before
             ]:
@@ -178,18 +184,18 @@ class CorrectionWriter:
             yield
 
     def _step(self, post: Scored, by: str, change: str | None) -> _Step | None:
-        step = self._steps.get((by, change or ""))
+        step = self._board.read("change", f"{by}\n{change or ''}", _Step)
         return step if step and step[:2] == (post.id, text_digest(post.text)) else None
 
     def _write(self, changes: Sequence[tuple[Scored, Correction | None]]) -> None:
         records = {post.id: _record(post, new) if new else None for post, new in changes}
         self._writer.write(Topics.named_by(self._settings).labeled, records)
-        read_through = self._read_through() or 0
-        self._unstored = {
-            post_id: entry
-            for post_id, entry in self._unstored.items()
-            if entry[0] + 60 > read_through
-        } | {post.id: (time.time(), text_digest(post.text), new) for post, new in changes}
+        given = {post.id: _Given(text_digest(post.text), new) for post, new in changes}
+        self._unstored.remember({key: msgspec.json.encode(each) for key, each in given.items()})
+
+
+def _given(records: Records) -> dict[str, _Given]:
+    return {key: msgspec.json.decode(it, type=_Given) for key, it in records.items() if it}
 
 
 def _record(post: Scored, correction: Correction) -> bytes:

@@ -19,15 +19,23 @@ from stream.services.web.calls import PERSON, Call, Pieces, RawRoute, Route, jso
 from stream.services.web.sent_posts import BadPostsError
 from stream.services.web.service import WebService
 from stream.services.web.views import all_routes
+from stream.store.interface import StoreDamagedError, StoreUnavailableError
 from stream.watch.query import QueryError
 
 log = logging.getLogger(__name__)
 
 _STATIC = Path(__file__).with_name("static")
 _LARGEST_BODY = 64 * 1024
+_STORE_AWAY = (
+    "Polarity cannot reach its stored posts just now. Try again in a moment, and tell whoever runs "
+    "Polarity if it lasts."
+)
+_STORE_DAMAGED = "Polarity cannot read its stored posts. Tell whoever runs Polarity."
 
 # A download may work for minutes, so downloads take turns on threads of their own.
 _DOWNLOAD_THREADS = ThreadPoolExecutor(2, "download")
+# Their own, so that a store that hangs holds up no route that can do without it.
+_CATCHING_UP_THREADS = ThreadPoolExecutor(32, "catching-up")
 
 
 def build_app(service: WebService) -> web.Application:
@@ -49,6 +57,9 @@ def build_app(service: WebService) -> web.Application:
 
     def handler_of(route: Route | RawRoute) -> Handler:
         async def handle(request: web.Request) -> web.StreamResponse:
+            if service.catching_up:
+                loop = asyncio.get_running_loop()
+                await loop.run_in_executor(_CATCHING_UP_THREADS, service.catching_up.wait)
             if route.role:
                 request[PERSON] = service.identities.admit(request, route.role, route.scope)
             with request_seconds.labels(route.path).time():
@@ -130,6 +141,9 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
         return json_response({"error": str(error), "problems": error.problems}, 400)
     except InputError as error:
         return json_response({"error": str(error)}, 400)
+    except (StoreUnavailableError, StoreDamagedError) as error:
+        words = _STORE_DAMAGED if isinstance(error, StoreDamagedError) else _STORE_AWAY
+        return json_response({"error": words, "details": str(error)}, 503)
     except ServiceError as error:
         return json_response({"error": str(error)}, 503)
     except web.HTTPError as error:

@@ -24,11 +24,15 @@ from stream.services.indexer.sharing import page_indexes
 from stream.services.indexer.status import IndexerStatus, StoreCollector
 from stream.services.web.access import Access
 from stream.services.web.acting import ActionWriter
+from stream.services.web.catching_up import CatchingUp
 from stream.services.web.corrections import CorrectionWriter
 from stream.services.web.identity import Identities
+from stream.services.web.noticeboard import Noticeboard
 from stream.services.web.people import People
 from stream.services.web.reservations import Reservations
 from stream.services.web.throttle import Throttle
+from stream.services.web.upload_relay import UploadRelay
+from stream.services.web.upload_steps import UploadSteps
 from stream.services.web.uploads import Uploads
 from stream.settings import Settings
 from stream.settings.brands import Brand
@@ -55,7 +59,13 @@ class WebService:
         self.watch = WatchTopic(settings.kafka)
         self.health = HealthTopic(settings.kafka)
         self.incidents = IncidentTopic(settings.kafka)
+        self.board = Noticeboard(settings)
+        self.catching_up = self.board.table and CatchingUp(
+            [self.board.table, self.people, self.watch, self.incidents]
+        )
         self.uploads = Uploads(settings)
+        steps = UploadSteps(settings, self.uploads, store, lambda: self.pipeline.brands)
+        self.upload_relay = UploadRelay(self.board, self.uploads, steps)
         self.raw_writer = ImpatientWriter(settings.kafka)
         self.throttle = Throttle(settings.web.posts_per_minute)
         self.brands = BrandFollower(settings.brands, self.watch)
@@ -63,10 +73,10 @@ class WebService:
         self.brands.listen(lambda now: setattr(self.pipeline, "brands", now.compiled))
         self.registry = new_registry()
         self.corrections = CorrectionWriter(
-            settings.kafka, self._labels_read_through, self.registry
+            settings.kafka, self.board, self._labels_read_through, self.registry
         )
-        self.reservations = Reservations()
-        self.actions = ActionWriter(settings.kafka, store, self.indexing)
+        self.reservations = Reservations(self.board)
+        self.actions = ActionWriter(settings.kafka, self.board, store, self.indexing)
         self.evidence = EvidenceCache(store)
         self.suggester = Suggester(store, self.watch)
         self.follower: ModelFollower | None = None
@@ -105,6 +115,8 @@ class WebService:
             return "Loading the brands."
         if not self.people.loaded.is_set():
             return "Reading the list of people."
+        if self.board.table and not self.board.table.loaded.is_set():
+            return "Reading the notes of the other copies of the page."
         return None if self.follower else "Loading the model."
 
     def unhealthy(self) -> str | None:
@@ -113,6 +125,8 @@ class WebService:
 
     def start(self, on_fatal: Callable[[Exception], None]) -> None:
         """`on_fatal` is told, from any thread, of a failure that waiting cannot mend."""
+        self.board.start()
+        self.upload_relay.start()
         self.people.start()
         self.watch.start()
         self.health.start()
@@ -136,7 +150,8 @@ class WebService:
         self.watch.close()
         self.health.close()
         self.incidents.close()
-        self.uploads.close()
+        self.upload_relay.close()
+        self.board.close()
         self.raw_writer.close()
         if self.follower:
             self.follower.stop()

@@ -3,7 +3,6 @@
 A file has no name on disk, so it goes with this process, however that ends.
 """
 
-import codecs
 import logging
 import os
 import secrets
@@ -29,7 +28,7 @@ _WORKER = [sys.executable, "-P", "-m", "stream.inputs.upload"]
 _MOST_HELD = 10
 _IDLE_SECONDS = 3600
 _CANCEL_SECONDS = 5
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES = 2**19  # Small enough to pass through Kafka to another copy of the page.
 _BROKE_OFF = "Reading the file broke off unexpectedly. Try again, or save it as CSV first."
 
 State = Literal[
@@ -58,7 +57,7 @@ class Upload:
         self.read = self.sent = 0
         self.marks: list[Post] = []
         self.marks_seen: set[str] = set()
-        self.used_at = time.monotonic()
+        self.added_at, self.used_at = time.time(), time.monotonic()
         self._languages = languages
         self._skipped = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._child: Child | None = None
@@ -108,13 +107,9 @@ class Upload:
             number = self.file.fileno()
             return os.lseek(number, 0, os.SEEK_CUR) / max(os.fstat(number).st_size, 1)
 
-    def skipped_rows(self) -> Iterator[bytes]:
-        """Every row that gives no post, as CSV."""
-        yield codecs.BOM_UTF8 + b"row,reason,details\r\n"
-        position = 0
-        while chunk := os.pread(self._skipped.fileno(), _CHUNK_BYTES, position):
-            position += len(chunk)
-            yield chunk
+    def skipped_rows(self, position: int) -> bytes:
+        """The next bytes of the rows that give no post, as lines of CSV."""
+        return os.pread(self._skipped.fileno(), _CHUNK_BYTES, position)
 
     def close(self) -> None:
         with self._lock:
@@ -202,9 +197,12 @@ class Uploads:
             self._held[upload.id] = upload
         return upload
 
+    def received(self) -> list[Upload]:
+        return [upload for upload in self._all() if upload.state != "receiving"]
+
     def of(self, owner: str) -> list[Upload]:
         """Oldest first. Asking keeps them from expiring."""
-        found = [it for it in self._all() if it.owner == owner and it.state != "receiving"]
+        found = [it for it in self.received() if it.owner == owner]
         for upload in found:
             upload.used_at = time.monotonic()
         return found

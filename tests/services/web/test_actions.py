@@ -10,6 +10,8 @@ from stream.errors import ServiceError
 from stream.kafka.compacted import LatestValues, read_state
 from stream.services.indexer.status import IndexerStatus
 from stream.services.web.acting import ActionWriter
+from stream.services.web.noticeboard import Noticeboard
+from stream.settings import load_settings
 from stream.settings.kafka import KafkaSettings
 from stream.store.handling import Actions, Assignment, Mark, Mute, Note
 from tests.support.people import holder
@@ -140,8 +142,9 @@ def test_a_change_shows_before_the_indexer_has_it(guarded_site, tmp_path, monkey
     monkeypatch.setattr("stream.services.web.acting._STORE_PATIENCE_SECONDS", 0)
     status = IndexerStatus(read_through={"actions": time.time()})
     with (
+        closing(Noticeboard(load_settings())) as board,
         store_at(tmp_path / "posts.sqlite") as store,
-        closing(ActionWriter(guarded_site.kafka, store, lambda: status)) as writer,
+        closing(ActionWriter(guarded_site.kafka, board, store, lambda: status)) as writer,
     ):
         add(store, scored("at://a/b", author="spam"))
         writer.save(lambda: EVERY_KIND)
@@ -168,5 +171,8 @@ def test_a_change_shows_before_the_indexer_has_it(guarded_site, tmp_path, monkey
 
 def test_a_deployment_without_the_topic_is_told_what_to_ask_for():
     status = IndexerStatus(actions_refusal="Have it created.")
-    with pytest.raises(ServiceError, match="For your engineer: Have it created"):
-        ActionWriter(KafkaSettings(), None, lambda: status).save(lambda: EVERY_KIND)
+    with (
+        closing(Noticeboard(load_settings())) as board,
+        pytest.raises(ServiceError, match="For your engineer: Have it created"),
+    ):
+        ActionWriter(KafkaSettings(), board, None, lambda: status).save(lambda: EVERY_KIND)

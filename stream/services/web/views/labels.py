@@ -36,33 +36,34 @@ def queue(service: WebService, call: Call) -> dict[str, Any]:
     asked = read_filter(service.store, call.parameters)
     draw = review.draw_for(service.store, asked.query)
     reviewer = Reviewer(call.person.name, call.parameters.get("tab", "")[:_LONGEST_TAB_NAME])
-    with service.reservations.turn(reviewer, "more" in call.parameters) as (own, others):
+    with service.reservations.turn(reviewer, "more" in call.parameters) as turn:
         with_others = set()
 
         def is_free(stored: StoredPost) -> bool:
             if not review.lacks_label(service.corrections.latest(stored), draw.brand):
                 return False
-            if stored.post.id in others:
+            if turn.is_with_others(stored.post.id):
                 with_others.add(stored.post.id)
-            return stored.post.id not in own and stored.post.id not in others
+            return stored.post.id not in with_others and not turn.is_own(stored.post.id)
 
         posts = review.shuffled(service.store, draw, is_free)
         if kind == "random":
             picks = review.random_picks(posts, size)
         else:
             picks = review.mixed_picks(posts, service.models().model, service.pipeline.brands, size)
-        if call.person.may_act_as("editor"):
-            own.update(stored.post.id for stored, _ in picks)
+        ids = [stored.post.id for stored, _ in picks]
+        held = turn.hold(ids) if call.person.may_act_as("editor") else ids
+    found = service.store.get_many(held)
     fair, targeted = {"origin": "sample", "draw": draw}, {"origin": "targeted", "draw": None}
     return {
         "period": asked.describe_period(),
-        "others_have_some": bool(with_others),
+        "others_have_some": bool(with_others) or held != ids,
         "posts": [
             _unswayed(present(service, whole))
             | {"reason": reason}
             | (fair if reason == "random" else targeted)
             for stored, reason in picks
-            if (whole := service.store.get(stored.post.id))
+            if (whole := found.get(stored.post.id))
         ],
     }
 

@@ -96,9 +96,10 @@ def marks(service: WebService, call: Call) -> dict[str, Any]:
     """Newest first. An expired post's mark has no `post`."""
     theme, listed = _asked_theme(service, call), []
     deleted = service.store.deleted_among(theme.marks)
+    found = service.store.get_many(list(theme.marks))
     for post_id, each in reversed(theme.marks.items()):
         if post_id not in deleted:
-            post = (stored := service.store.get(post_id)) and present(service, stored)
+            post = (stored := found.get(post_id)) and present(service, stored)
             said = {"inside": each.inside, "by": each.by, "at": each.at}
             listed.append({"id": post_id, **said, "post": post})
     return {"marks": listed}

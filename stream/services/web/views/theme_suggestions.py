@@ -29,12 +29,13 @@ def posts(service: WebService, call: Call) -> dict[str, Any]:
     found, suggestion = _suggestion(service, call)
     sample, end = found.sample, start + limit
     copies = np.bincount(sample.copy_of)
-    page = ((service.store.get(sample.ids[row]), row) for row in suggestion.rows[start:end])
+    rows = {sample.ids[row]: row for row in suggestion.rows[start:end]}
+    page = [(each, rows[post_id]) for post_id, each in service.store.get_many(list(rows)).items()]
     return {
         "name": suggestion.name,
         "total": round(sample.weight * int((found.labels == suggestion.cluster).sum())),
         "total_is_exact": sample.weight == 1,
-        "posts": [present(service, x._replace(copies=int(copies[row]))) for x, row in page if x],
+        "posts": [present(service, x._replace(copies=int(copies[row]))) for x, row in page],
         "next": str(end) if end < len(suggestion.rows) else None,
     }
 
@@ -49,10 +50,8 @@ def keep(service: WebService, call: Call) -> dict[str, Any]:
 
 def _suggestion(service: WebService, call: Call) -> tuple[Suggested, Suggestion]:
     query = read_filter(service.store, call.parameters, call.person.name).query
-    found = service.suggester.suggest(service.brands.now.rules, query)
-    for each in found.offered:
-        if each.id == call.names["id"]:
-            return found, each
+    if found := service.suggester.find(service.brands.now.rules, query, call.names["id"]):
+        return found
     raise web.HTTPNotFound(
         text="This theme is no longer suggested for these posts. Look at the themes again."
     )

@@ -1,24 +1,23 @@
 """Uploading a file: it is checked, the user corrects how it is read, and then it is imported."""
 
 import asyncio
+import codecs
 import time
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
 from aiohttp import web
-from msgspec.structs import replace
-from pydantic import SecretStr
 
 from ensemble.errors import InputError
 from stream.inputs.files.byte_stream import no_room
-from stream.inputs.query_fields import fields_of
-from stream.inputs.upload.job import Account, Choices
+from stream.inputs.upload.job import Choices
 from stream.inputs.wording import READ_ONLY
 from stream.services.web.calls import PERSON, Call, Pieces, RawRoute, Route, json_response
 from stream.services.web.service import WebService
+from stream.services.web.upload_steps import Cancel, Check, Discard, Import, Look, ReadSkipped, Step
 from stream.services.web.uploads import Upload
-from stream.store.posts import readable
 
 _MEGABYTE = 10**6
 _CHUNK_BYTES = 2**20
@@ -32,7 +31,7 @@ class ImportChoices(msgspec.Struct, forbid_unknown_fields=True):
 
 def listing(service: WebService, call: Call) -> dict[str, Any]:
     return {
-        "uploads": [_present(service, each) for each in service.uploads.of(call.person.name)],
+        "uploads": service.upload_relay.listing(call.person.name),
         "max_bytes": _max_bytes(service),
         "only_brands": service.settings.scorer.only_brands,
         "refusal": READ_ONLY if service.settings.kafka.read_only else None,
@@ -54,41 +53,51 @@ async def receive(service: WebService, request: web.Request) -> web.Response:
     except BaseException:
         service.uploads.remove(upload)
         raise
-    return json_response(await asyncio.to_thread(_present, service, upload), 201)
+    relay = service.upload_relay
+    await asyncio.to_thread(relay.announce)
+    return json_response(await asyncio.to_thread(relay.take, upload.owner, upload.id, Look()), 201)
 
 
-def choose(service: WebService, call: Call) -> dict[str, Any]:
-    upload = _find(service, call)
-    upload.check(call.read(Choices, '{"columns": {"text": NAME, ...}, "date_order"?, ...}'))
-    return _present(service, upload)
+def choose(service: WebService, call: Call) -> msgspec.Raw:
+    choices = call.read(Choices, '{"columns": {"text": NAME, ...}, "date_order"?, ...}')
+    return _take(service, call, Check(choices))
 
 
-def start(service: WebService, call: Call) -> dict[str, Any]:
-    upload, asked = _find(service, call), call.read(ImportChoices, '{"labels_are_random"?}')
-    kafka = msgspec.to_builtins(
-        service.settings.kafka.model_dump(exclude_defaults=True),
-        enc_hook=lambda it: it.get_secret_value() if isinstance(it, SecretStr) else str(it),
-    )
-    upload.start_import(kafka, asked.labels_are_random)
-    return _present(service, upload)
+def start(service: WebService, call: Call) -> msgspec.Raw:
+    asked = call.read(ImportChoices, '{"labels_are_random"?}')
+    return _take(service, call, Import(asked.labels_are_random))
 
 
-def cancel(service: WebService, call: Call) -> dict[str, Any]:
-    upload = _find(service, call)
-    upload.cancel()
-    return _present(service, upload)
+def cancel(service: WebService, call: Call) -> msgspec.Raw:
+    return _take(service, call, Cancel())
 
 
 def discard(service: WebService, call: Call) -> None:
-    service.uploads.remove(_find(service, call))
+    _take(service, call, Discard())
 
 
 def skipped_rows(service: WebService, call: Call) -> Pieces:
+    """Every row that gives no post."""
+
+    def read(position: int) -> bytes:
+        return msgspec.json.decode(_take(service, call, ReadSkipped(position)), type=bytes)
+
+    def chunks(first: bytes) -> Iterator[bytes]:
+        yield codecs.BOM_UTF8 + b"row,reason,details\r\n" + first
+        position = len(first)
+        while position and (chunk := read(position)):
+            position += len(chunk)
+            yield chunk
+
     headers = {
         "Content-Type": "text/csv; charset=utf-8",
         "Content-Disposition": 'attachment; filename="skipped-rows.csv"',
     }
-    return Pieces(_find(service, call).skipped_rows(), headers)
+    return Pieces(chunks(read(0)), headers)
+
+
+def _take(service: WebService, call: Call, step: Step) -> msgspec.Raw:
+    return service.upload_relay.take(call.person.name, call.names["id"], step)
 
 
 async def _store(service: WebService, request: web.Request, upload: Upload) -> None:
@@ -119,46 +128,6 @@ def _check_size(service: WebService, size: int) -> None:
             text=f"The file is over the limit of {limit / _MEGABYTE:,g} MB. Split it, compress it "
             "with gzip, or have web.max_upload_mb raised in the settings.",
         )
-
-
-def _find(service: WebService, call: Call) -> Upload:
-    for upload in service.uploads.of(call.person.name):
-        if upload.id == call.names["id"]:
-            return upload
-    raise web.HTTPNotFound(text="That file is no longer here. Upload it again.")
-
-
-def _present(service: WebService, upload: Upload) -> dict[str, Any]:
-    state = upload.state  # First, so that what follows is at least as new as it.
-    return {
-        "id": upload.id,
-        "name": upload.name,
-        "state": state,
-        "error": upload.error,
-        "choices": upload.choices,
-        "account": upload.account and _readable(upload.account),
-        "share_checked": upload.share_read() if state == "checking" else 1,
-        "read": upload.read,
-        "sent": upload.sent,
-        "visible": _visible(service, upload),
-    }
-
-
-def _readable(account: Account) -> Account:
-    return replace(account, first=[replace(it, text=readable(it.text)) for it in account.first])
-
-
-def _visible(service: WebService, upload: Upload) -> int:
-    """About how many of the sent posts have come through the scorer. Exact up to 200 posts."""
-    sent, marks, brands = upload.sent, upload.marks, service.pipeline.brands
-    drops_unnamed = service.settings.scorer.only_brands and bool(brands.names)
-    for post in marks:
-        if post.id not in upload.marks_seen and (
-            service.store.get(post.id)
-            or (drops_unnamed and not brands.named_in([post.text], [fields_of(post)])[0])
-        ):
-            upload.marks_seen.add(post.id)
-    return sent * sum(post.id in upload.marks_seen for post in marks) // max(len(marks), 1)
 
 
 ROUTES: list[Route | RawRoute] = [
