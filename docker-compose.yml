@@ -13,6 +13,7 @@ x-settings: &settings
   POLARITY_SCORER__METRICS_HOST: 0.0.0.0
   POLARITY_TRAINER__METRICS_HOST: 0.0.0.0
   POLARITY_ALERTER__METRICS_HOST: 0.0.0.0
+  POLARITY_INDEXER__METRICS_HOST: 0.0.0.0
   POLARITY_INGEST__METRICS_HOST: 0.0.0.0
 
 x-environment: &environment
@@ -23,10 +24,12 @@ x-settings-file: &settings-file ./deploy/polarity.toml:/etc/polarity/polarity.to
 
 x-page-url: &page-url ${PAGE_URL:-http://localhost:${PAGE_PORT:-8080}}
 
+x-store: &store ${POST_STORE:-/var/lib/polarity/posts.sqlite}
+
 x-page-settings: &page-settings
   POLARITY_WEB__HOST: 0.0.0.0
   POLARITY_WEB__PORT: 8080
-  POLARITY_WEB__STORE: /var/lib/polarity/posts.sqlite
+  POLARITY_WEB__STORE: *store
   PAGE_TOKEN: ${PAGE_TOKEN:-}
   PAGE_URL: *page-url
 
@@ -147,11 +150,47 @@ services:
     command: [polarity, alerter, --metrics-port, "9864"]
     environment:
       <<: *environment
-      POLARITY_WEB__STORE: /var/lib/polarity/posts.sqlite
+      POLARITY_WEB__STORE: *store
     volumes: [*settings-file, "web:/var/lib/polarity"]
     healthcheck:
       <<: *healthcheck
       test: [CMD, python, probe.py, "9864"]
+
+  # With POST_STORE=http://opensearch:9200, the page and the alerter read what these two keep.
+  opensearch:
+    <<: *service
+    profiles: [opensearch]
+    image: opensearchproject/opensearch:3.5.0
+    user: "1000"
+    stop_grace_period: 1m
+    environment:
+      discovery.type: single-node
+      OPENSEARCH_JAVA_OPTS: -Xms${OPENSEARCH_HEAP:-2g} -Xmx${OPENSEARCH_HEAP:-2g}
+      # It has no login, like Kafka here, and so no port outside these containers.
+      DISABLE_SECURITY_PLUGIN: "true"
+      DISABLE_INSTALL_DEMO_CONFIG: "true"
+    ulimits:
+      nofile: 65536
+    volumes: ["opensearch:/usr/share/opensearch/data"]
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, curl, -fsS, "http://127.0.0.1:9200/_cluster/health?wait_for_status=yellow&timeout=5s"]
+
+  indexer:
+    <<: *polarity
+    profiles: [opensearch]
+    command: [polarity, indexer, --metrics-port, "9764"]
+    environment:
+      <<: *environment
+      POLARITY_WEB__STORE: ${POST_STORE:-http://opensearch:9200}
+    deploy:
+      replicas: ${INDEXERS:-2}
+    depends_on:
+      kafka: {condition: service_healthy}
+      opensearch: {condition: service_healthy}
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, python, probe.py, "9764"]
 
   # Twenty minutes of posts on fictional brands. Without --as-live and --labels, they raise no
   # alert and teach the model nothing.
@@ -256,6 +295,7 @@ services:
 volumes:
   desk:
   kafka:
+  opensearch:
   web:
   prometheus:
   alertmanager:

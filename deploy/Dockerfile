@@ -10,7 +10,7 @@ WORKDIR /src
 # The hub extra lets a scorer run a published model that has a member from Hugging Face.
 COPY pyproject.toml constraints.txt ./
 RUN python -m venv /opt/polarity \
- && python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; print(*p['dependencies'], *p['optional-dependencies']['hub'], sep='\n')" > requirements.txt \
+ && python -c "import tomllib; p = tomllib.load(open('pyproject.toml', 'rb'))['project']; print(*p['dependencies'], *p['optional-dependencies']['hub'], *p['optional-dependencies']['opensearch'], sep='\n')" > requirements.txt \
  && /opt/polarity/bin/pip install --constraint constraints.txt --requirement requirements.txt
 
 COPY LICENSE README.md ./

@@ -13,19 +13,23 @@ from urllib.parse import quote
 
 from ensemble.errors import InputError
 from stream.settings import load_settings
+from stream.store import is_shared
+
+VOLUME = Path("/var/lib/polarity")
 
 
 def token() -> str:
-    """The user's own token, or else one that is made once and kept beside the store."""
+    """The user's own token, or else one that is made once and kept in the page's volume."""
     if given := os.environ.get("PAGE_TOKEN"):
         return given
     config = os.environ.get("POLARITY_CONFIG")
-    web = load_settings(Path(config) if config else None).web
+    settings = load_settings(Path(config) if config else None)
+    web = settings.web
     if web.token:
         return web.token.get_secret_value()
     if not web.store:
         raise InputError("There is nowhere to keep a token. Set POLARITY_WEB__STORE or PAGE_TOKEN.")
-    file = Path(web.store).with_name("token")
+    file = (VOLUME if is_shared(settings) else Path(web.store).parent) / "token"
     # Creating it apart from filling it keeps it private from its first byte.
     file.touch(mode=0o600)
     if not file.read_text().strip():

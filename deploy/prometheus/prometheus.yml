@@ -30,7 +30,10 @@ scrape_configs:
   - job_name: alerter
     dns_sd_configs:
       - {names: [alerter], type: A, port: 9864, refresh_interval: 1m}
-  # The page is also the indexer.
+  - job_name: indexer
+    dns_sd_configs:
+      - {names: [indexer], type: A, port: 9764, refresh_interval: 15s}
+  # With a SQLite store, the page is also the indexer.
   - job_name: web
     static_configs:
       - targets: ["web:8080"]

@@ -5,6 +5,7 @@ import re
 from contextlib import closing
 from functools import reduce
 from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -53,9 +54,9 @@ def metrics_port(service):
     )
 
 
-def test_a_plain_up_starts_every_part_but_the_fixed_sources(services):
+def test_a_plain_up_starts_every_part_but_the_optional_ones(services):
     started = {name for name, service in services.items() if "profiles" not in service}
-    assert set(services) - started == {"bluesky", "mastodon", "x", "desk"}
+    assert set(services) - started == {"bluesky", "mastodon", "x", "desk", "opensearch", "indexer"}
     assert started == {
         "kafka",
         "scorer",
@@ -75,7 +76,7 @@ def test_images_are_pinned_and_none_runs_as_root(services):
     images = [service["image"] for service in pulled] + re.findall(r"FROM (\S+:\S+)", DOCKERFILE)
     stages = [re.findall(r"USER (\w+)", stage) for stage in DOCKERFILE.split("\nFROM ")]
     users = [service["user"] for service in pulled] + [stage[-1] for stage in stages if stage]
-    assert (len(images), len(users)) == (5, 6)
+    assert (len(images), len(users)) == (6, 7)
     assert all(re.search(r":v?\d+\.\d+\.\d+", image) for image in images), images
     assert not {"root", "0"} & set(users)
 
@@ -109,6 +110,7 @@ def test_the_desk_stands_alone_with_a_local_broker_and_all_state_in_a_volume(ser
 def test_state_is_kept_in_volumes(services):
     for name, path in {
         "kafka": services["kafka"]["environment"]["KAFKA_LOG_DIRS"],
+        "opensearch": "/usr/share/opensearch/data",
         "web": services["web"]["environment"]["POLARITY_WEB__STORE"],
         "prometheus": options_of(services["prometheus"])["--storage.tsdb.path"],
         "alertmanager": options_of(services["alertmanager"])["--storage.path"],
@@ -129,6 +131,20 @@ def test_a_changed_port_reaches_whatever_names_it():
         assert services[name]["environment"]["PAGE_URL"] == "http://localhost:8111"
     assert "HOST://127.0.0.1:9111" in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
     assert [services[name]["deploy"]["replicas"] for name in ("scorer", "sample")] == [4, 0]
+
+
+def test_one_variable_moves_every_reader_to_the_store_that_the_indexers_fill(services):
+    address = services["indexer"]["environment"]["POLARITY_WEB__STORE"]
+    node = services[urlsplit(address).hostname]
+    assert f":{urlsplit(address).port}/" in node["healthcheck"]["test"][-1]
+    assert node["profiles"] == services["indexer"]["profiles"] == ["opensearch"]
+    assert "ports" not in node and "ports" not in services["indexer"]
+    assert "['opensearch']" in DOCKERFILE
+
+    moved = compose_services(POST_STORE=address, INDEXERS="3")
+    stores = {each.get("environment", {}).get("POLARITY_WEB__STORE") for each in moved.values()}
+    assert stores == {address, None}
+    assert moved["indexer"]["deploy"]["replicas"] == 3
 
 
 def test_every_variable_sets_a_real_setting(services, ours, monkeypatch):

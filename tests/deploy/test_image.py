@@ -1,6 +1,7 @@
 """The scripts that the image carries. test_pipeline.py runs them against a live page."""
 
 import os
+import runpy
 import subprocess
 import sys
 
@@ -35,6 +36,13 @@ def test_a_token_of_the_users_own_wins_and_is_not_stored(tmp_path):
     given = link(volume, PAGE_TOKEN="sixteen & more #1", PAGE_URL="https://page.example/")
     assert given == "https://page.example/#token=sixteen%20%26%20more%20%231"
     assert not any(volume.iterdir())
+
+
+def test_with_opensearch_the_token_is_kept_in_the_volume(tmp_path, monkeypatch):
+    monkeypatch.setenv("POLARITY_WEB__STORE", "http://opensearch:9200")
+    token = runpy.run_path(str(IMAGE / "page.py"))["token"]
+    monkeypatch.setitem(token.__globals__, "VOLUME", tmp_path)
+    assert token() == token() == (tmp_path / "token").read_text()
 
 
 def test_the_desk_runs_up_and_says_how_to_sign_in(tmp_path):
