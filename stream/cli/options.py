@@ -41,7 +41,7 @@ Data = Annotated[
 ]
 Store = Annotated[
     str | None,
-    typer.Option("--store", metavar="FILE", help="The post store.", show_default="web.store"),
+    typer.Option("--store", metavar="FILE|URL", help="The post store.", show_default="web.store"),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

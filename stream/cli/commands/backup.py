@@ -29,8 +29,8 @@ def command(
     The desk may go on running. The file holds secrets, and only you can read it.
     """
     from stream.cli.output import check_writable
-    from stream.store import open_store
-    from stream.store.interface import StoreUnavailableError
+    from stream.store import is_shared, open_store
+    from stream.store.interface import StoreUnavailableError, StoreUnpreparedError
     from stream.tools.backup.archive import new_archive
     from stream.tools.backup.carried_settings import to_carry
     from stream.tools.backup.in_folder import with_kafka
@@ -54,6 +54,8 @@ def command(
             if posts:
                 posts.facts()
         except StoreUnavailableError as error:
+            if is_shared(settings) and not isinstance(error, StoreUnpreparedError):
+                raise
             raise InputError(
                 f"{error} If the store is elsewhere, give --store. If there is none, --no-store."
             ) from None

@@ -31,7 +31,7 @@ def command(
     cut off, run it again.
     """
     from stream.tools.backup.archive import open_archive
-    from stream.tools.backup.in_folder import restore_into
+    from stream.tools.backup.in_folder import restore_into, without_indexers
     from stream.tools.backup.restoring import Restore
     from stream.tools.backup.summary import contents
     from stream.tools.up.folder import DataFolder
@@ -42,7 +42,8 @@ def command(
     with open_archive(file) as archive:
         restore = Restore(archive, partial(print, file=sys.stderr))
         if store_only:
-            restore.run_for_store(settings)
+            with without_indexers(DataFolder(data) if data else None, settings):
+                restore.run_for_store(settings)
         elif data:
             folder = DataFolder(data)
             restore_into(folder, settings, restore, bool(folder.last_settings_file(config)))

@@ -22,7 +22,7 @@ NO_MANAGER = (
 )
 NO_SCRIPTS = (
     "OpenSearch does not run the store's scripts. "
-    "Allow `inline` in its script.allowed_types, and every one of its script.allowed_contexts."
+    "Allow `inline` in its script.allowed_types, and the aggs_ ones in script.allowed_contexts."
 )
 NOT_OPENSEARCH = (
     "Something other than OpenSearch answers at the store's address. "

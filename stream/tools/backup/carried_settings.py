@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ensemble.errors import InputError
 from stream.settings import Settings, read_toml
+from stream.settings.web import WebSettings
 from stream.tools.up.handover import public_tables
 from stream.watch.brand_checks import BrandRule, checked_brand, name_key
 from stream.watch.topic import encode_entry
@@ -18,7 +19,8 @@ Tables = dict[str, Any]
 _TABLES_OF_A_PLACE = ("kafka", "log")
 _KEYS_OF_A_PLACE = {
     "web": (
-        "host", "port", "allowed_hosts", "public_url", "ready_with", "store", "index",
+        "host", "port", "allowed_hosts", "public_url", "ready_with", "index",
+        *(name for name in WebSettings.model_fields if name.startswith("store")),
         "proxy_header", "proxy_addresses", "proxy_role", "proxy_sign_out_url",
     ),
     "scorer": ("other_topics",),

@@ -11,8 +11,8 @@ from stream.kafka.connection import wait_for_broker
 from stream.kafka.ranges import read_all, spans_of
 from stream.models.records import STATUS
 from stream.settings import Settings
-from stream.store import dump, open_store
-from stream.store.interface import PostStore, StoreUnavailableError
+from stream.store import RESTORING, dump, is_shared, open_store
+from stream.store.interface import PostStore, StoreUnavailableError, StoreUnpreparedError
 from stream.tools.backup.reading import is_forbidden
 
 _POSTS = {"raw": "posts", "scored": "posts", "deleted": "deletes"}
@@ -44,15 +44,19 @@ class HasDataError(InputError):
 
 def facts_of_empty_store(settings: Settings) -> dict[str, str]:
     """Raises `HasDataError`. It only reads, so it may be asked of a desk that is running."""
-    # One that does not exist yet is unavailable.
-    with open_store(settings, "read", to_restore=True) as store, suppress(StoreUnavailableError):
+    # A missing file is unavailable. So is a server that is down, but that may hold data.
+    absent = StoreUnpreparedError if is_shared(settings) else StoreUnavailableError
+    with open_store(settings, "read", to_restore=True) as store, suppress(absent):
         check_has_no_records(store)
         return store.facts()
     return {}
 
 
 def check_has_no_records(store: PostStore) -> None:
-    with closing(store.dump()) as records:
+    """What a restore that was cut off has left is none, since loading clears it away."""
+    if RESTORING in store.facts():
+        return
+    with suppress(StoreUnpreparedError), closing(store.dump()) as records:
         if not all(isinstance(each, _BOOKKEEPING) for each in dump.unframed(records)):
             raise HasDataError(f"the store {store.name}", "posts or labels")
 

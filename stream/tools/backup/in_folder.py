@@ -10,7 +10,9 @@ import tomli_w
 
 from stream.errors import ServiceError
 from stream.kafka.local.broker import LocalBroker
+from stream.services.indexer.sharing import refuse_beside_workers
 from stream.settings import Settings
+from stream.store import is_shared
 from stream.tools.backup.emptiness import check_topics_are_empty, facts_of_empty_store
 from stream.tools.backup.restoring import Restore
 from stream.tools.backup.saving import Report
@@ -40,6 +42,17 @@ def with_kafka(folder: DataFolder, settings: Settings, report: Report) -> Iterat
             else:
                 settings = held.enter_context(_own_broker(folder, settings, report))
         yield settings
+
+
+@contextmanager
+def without_indexers(folder: DataFolder | None, settings: Settings) -> Iterator[None]:
+    """Refuses while any runs. A desk's own broker is down when it is stopped, and cannot say."""
+    with ExitStack() as held:
+        if folder and is_shared(settings) and not names_a_cluster(settings):
+            held.enter_context(folder.locked("restore"))
+        else:
+            refuse_beside_workers(settings, "restore the store")
+        yield
 
 
 def restore_into(

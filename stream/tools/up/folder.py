@@ -62,6 +62,9 @@ class DataFolder:
         settings = load_settings(self.settings_file(config), **flags)
         if not settings.web.store:
             settings = changed(settings, web={"store": str(self.store), "index": True})
+        elif settings.web.index is None:
+            # A desk has no indexer but its page, which would leave OpenSearch to others.
+            settings = changed(settings, web={"index": True})
         if not names_a_cluster(settings) and (port := self.broker_port()):
             settings = with_local_broker(settings, port)
         return settings

@@ -11,6 +11,7 @@ from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.settings import Settings, load_settings
 from stream.settings.brands import Brand
+from stream.tools.demo.run import isolated
 from stream.tools.up.folder import DataFolder, names_a_cluster
 from stream.tools.up.handover import hand_over
 
@@ -40,6 +41,19 @@ def test_parts_get_the_same_settings_and_no_secret_is_written(tmp_path, monkeypa
     assert os.environ["POLARITY_X_TOKEN"] == "secret 3"
     assert "secret " not in folder.running_settings.read_text()
     assert names_a_cluster(settings)
+
+
+def test_a_desk_fills_opensearch_with_a_login_that_is_not_written(tmp_path, monkeypatch):
+    folder = DataFolder(tmp_path)
+    folder.own_settings.write_text('[web]\nstore = "https://me:secret@search.example"')
+    settings = folder.settings()
+
+    monkeypatch.setattr(os, "environ", hand_over(settings, folder))
+
+    page = load_settings(folder.running_settings).web
+    assert (page.index, page.store_password.get_secret_value()) == (True, "secret")
+    assert "secret" not in folder.running_settings.read_text()
+    assert isolated(settings, folder).web.store == str(folder.store), "a demo stays out of it"
 
 
 def test_a_part_can_be_started_with_thousands_of_brands(tmp_path):
