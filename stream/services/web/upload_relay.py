@@ -20,7 +20,7 @@ from stream.store.interface import StoreUnavailableError
 
 # The files of a copy that was killed count as gone once their notes have run out.
 _RENEW_SECONDS, _HELD_SECONDS = 5, 20
-_ANSWER_SECONDS, _POLL_SECONDS = 25, 0.05
+_ANSWER_SECONDS, _LAST_ANSWER_SECONDS, _POLL_SECONDS = 25, 2, 0.05
 _GONE = "That file is no longer here. Upload it again."
 _ERRORS = {"input": InputError, "store": StoreUnavailableError, "service": ServiceError}
 
@@ -106,7 +106,7 @@ class UploadRelay:
             if not self._is_elsewhere(request):
                 # The note of a discarded file is taken down just before that is answered.
                 gone_since = gone_since or now
-                if now > gone_since + _RENEW_SECONDS / 2:
+                if now > gone_since + _LAST_ANSWER_SECONDS:
                     return _Answer(_GONE, "gone")
             self._board.table.look_again()
             time.sleep(_POLL_SECONDS)
