@@ -80,6 +80,9 @@ class GroupMember:
                     )
                 log.debug("%s", error)
                 self._closing.wait(_RETRY_REFUSED_SECONDS if self.refusal else _RETRY_SECONDS)
+            except Exception:  # The client has errors of its own for a topic that is deleted.
+                log.exception("Joining the group %s again", self.group)
+                self._closing.wait(_RETRY_SECONDS)
 
     def _keep_place(self) -> None:
         consumer = new_consumer(

@@ -78,6 +78,7 @@ class Lookout:
                 self._trouble_due = time.monotonic() + _TROUBLE_FRESH_SECONDS
         except Exception as error:
             self._fresh_until = time.monotonic() + _FRESH_SECONDS
+            self._recovering_until = time.monotonic() + _RECOVERY_SECONDS
             answer.set_exception(error)
         else:
             self._fresh_until = time.monotonic() + _FRESH_SECONDS

@@ -34,15 +34,15 @@ class Share:
     def commit(self, offsets: Mapping[TopicPartition, int]) -> None:
         """Is told the offsets that the store has confirmed."""
 
-    def close(self) -> None:
-        """Give the share up."""
+    def leave(self) -> None:
+        """Give the share up, until `partitions` is next asked for."""
 
 
 class GroupShare(Share):
     """The group's offsets are only for tools that show lag. Workers go by the store's."""
 
     def __init__(self, settings: Settings) -> None:
-        self._member = GroupMember(settings.kafka, "indexer")
+        self._kafka, self._member = settings.kafka, GroupMember(settings.kafka, "indexer")
         self._lead = TopicPartition(settings.kafka.topic_names()["scored"], 0)
 
     def partitions(self, topics: IndexedTopics) -> list[TopicPartition] | None:
@@ -58,8 +58,9 @@ class GroupShare(Share):
     def commit(self, offsets: Mapping[TopicPartition, int]) -> None:
         self._member.commit(offsets)
 
-    def close(self) -> None:
-        self._member.close()
+    def leave(self) -> None:
+        leaving, self._member = self._member, GroupMember(self._kafka, "indexer")
+        leaving.close()
 
 
 def page_indexes(settings: Settings) -> bool:

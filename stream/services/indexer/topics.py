@@ -9,7 +9,6 @@ from kafka import KafkaAdminClient, TopicPartition
 from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.kafka.cluster import describe_cluster, identify_topics
-from stream.kafka.topics import TopicRefusedError, ensure_topics
 from stream.settings import Settings
 from stream.store import topic_list
 from stream.store.interface import ROLES, PostStore, Role, StoreLoss, StoreUpdate
@@ -35,15 +34,6 @@ class IndexedTopics:
     def place(self, partition: TopicPartition) -> Place:
         """The partition as the store's offsets name it."""
         return self.partitions[partition], partition.partition
-
-
-def actions_refusal(settings: Settings) -> str | None:
-    """Why `actions` cannot be had, if it cannot. It is created when missing."""
-    try:
-        ensure_topics(settings.kafka, ["actions"], others=False)
-    except TopicRefusedError as error:
-        return str(error)
-    return None
 
 
 def look_up(admin: KafkaAdminClient, settings: Settings, roles: Collection[Role]) -> IndexedTopics:

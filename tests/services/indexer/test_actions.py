@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from prometheus_client import CollectorRegistry
 
 from stream.kafka.topics import ensure_topics
-from stream.services.indexer import service
+from stream.services.indexer import actions, service
 from stream.settings import Settings
 from stream.store.handling import Actions, Mark
 from tests.support.kafka import produce, wait_until
@@ -15,7 +15,7 @@ from tests.support.web import scored, store_at
 def test_it_works_without_the_topic_and_reads_it_once_it_is_made(
     kafka_settings, topics, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(service, "_RETRY_REFUSED_SECONDS", 0.2)
+    monkeypatch.setattr(actions, "_RETRY_SECONDS", 0.2)
     settings = Settings(kafka=kafka_settings.model_copy(update={"create_topics": False}))
     produce(kafka_settings, topics.scored, [scored(1)])
     with store_at(tmp_path / "posts.sqlite") as store:

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry
 from ensemble.errors import InputError
 from stream.kafka.clients import new_admin
 from stream.kafka.topics import ensure_topics
-from stream.services.indexer import service
+from stream.services.indexer import feed, service
 from stream.services.indexer.history import follower
 from stream.services.indexer.history.observing import Observer
 from stream.services.indexer.rebuild import open_to_index
@@ -120,9 +120,10 @@ def team(kafka_settings, new_http_address, monkeypatch):
     for role, partitions in {"scored": 2, "deleted": 2, "labeled": 1, "actions": 1}.items():
         create_topic(kafka_settings, names[role], partitions)
     ensure_topics(kafka_settings)
-    monkeypatch.setattr(service, "_CHECK_SECONDS", 0.2)
-    monkeypatch.setattr(service, "_IDLE_REPORT_SECONDS", 0.3)
-    monkeypatch.setattr(service, "_RETRY_SECONDS", 0.2)
+    monkeypatch.setattr(feed, "_CHECK_SECONDS", 0.2)
+    monkeypatch.setattr(feed, "_IDLE_REPORT_SECONDS", 0.3)
+    monkeypatch.setattr(feed, "_RETRY_SECONDS", 0.2)
+    monkeypatch.setattr(feed, "_MOST_DOUBLINGS", 0)
 
     class NotingUpkeep:
         def __init__(self, store, *others):
@@ -193,12 +194,12 @@ def test_a_late_write_by_the_last_owner_is_undone_and_no_loss_counts_twice(team)
     assert team.losses() == {"unreadable": 2}
 
 
-def test_a_store_outage_commits_nothing_and_what_kafka_loses_is_counted_once(team):
+def test_a_store_outage_commits_nothing_and_what_kafka_loses_is_counted_once(team, monkeypatch):
     team.grow(2)
     team.wait(lambda: all(each.held for each in team.workers))
     shares = [each.held for each in team.workers]
 
-    def refuse(update):
+    def refuse(*update):
         raise StoreUnavailableError("Too many requests.")
 
     for worker in team.workers:
@@ -220,3 +221,11 @@ def test_a_store_outage_commits_nothing_and_what_kafka_loses_is_counted_once(tea
     team.wait(lambda: len(team.store.losses()) == 2)
     team.catch_up()
     assert team.losses() == {"expired": 2, "topic_remade": 1}
+
+    # One that cannot reach the store at all must not keep its partitions from the other.
+    monkeypatch.setattr(feed, "_CUT_OFF_SECONDS", 0)
+    cut_off = team.owner("scored", 0)
+    cut_off.store.facts = refuse
+    team.wait(lambda: cut_off.held is None)
+    team.send("scored", [scored("taken over")])
+    team.wait(lambda: team.store.get("taken over"))
