@@ -4,10 +4,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from stream.errors import ServiceError
 from stream.inputs.live.health import HealthTopic
 from stream.insight.evidence_cache import EvidenceCache
+from stream.insight.themes.groupings import FEWEST_TEXTS
 from stream.insight.themes.suggestions import Suggester, warm_up
 from stream.kafka.clients import ImpatientWriter
 from stream.kafka.connection import BrokerAbsentError
@@ -91,7 +93,7 @@ class WebService:
             if settings.alerter.in_web
             else None
         )
-        self._started = time.time()
+        self._started, self._stopping = time.time(), threading.Event()
         self.registry.register(StoreCollector(store, self.indexing, self.lookout.facts))
 
     def indexing(self) -> IndexerStatus:
@@ -140,6 +142,7 @@ class WebService:
         ).start()
 
     def stop(self) -> None:
+        self._stopping.set()
         if self._alerter:
             self._alerter.stop()
         if not self._indexer or self._indexer.stop():
@@ -161,6 +164,15 @@ class WebService:
         through = self.indexing().read_through.get("labeled", 0)
         return through if through >= self._started else None
 
+    def _warm_up_themes(self) -> None:
+        """Only once there are posts enough to suggest any, since that imports scikit-learn."""
+        while not self._stopping.is_set():
+            with suppress(ServiceError):
+                if self.store.summary().posts >= FEWEST_TEXTS:
+                    return warm_up()
+            self._stopping.wait(_RETRY_SECONDS)
+        return None
+
     def _follow_models(self, on_fatal: Callable[[Exception], None]) -> None:
         kafka, connected = self.settings.kafka, False
         while self._indexer and not self._indexer.status.connected:
@@ -176,7 +188,7 @@ class WebService:
                 explain_post(follower.model, brands, " ".join(["warm up", *brands.names[:1]]))
                 self.follower = follower
                 Brands([Brand(name="warm", query="warm AND up*")])  # For a new desk's first brand.
-                warm_up()
+                self._warm_up_themes()
             except ServiceError as error:
                 # At the start, anything but an absent broker is a setting to put right.
                 if not connected and not isinstance(error, BrokerAbsentError):
