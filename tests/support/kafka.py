@@ -18,7 +18,7 @@ import pytest
 
 from stream.kafka.local.broker import LocalBroker
 from stream.kafka.local.broker import free_port as free_port
-from tests.support.stores import store_address
+from tests.support.stores import with_store
 
 
 @pytest.fixture(scope="session")
@@ -78,13 +78,10 @@ class Command:
     """A running `polarity` command, with both of its outputs in one file."""
 
     def __init__(self, arguments, log_file, env=None, module="stream"):
-        self.log_file, arguments = log_file, list(arguments)
-        if "--store" in arguments:
-            at = arguments.index("--store") + 1
-            arguments[at] = store_address(arguments[at])
+        self.log_file = log_file
         with log_file.open("wb") as output:
             self.process = subprocess.Popen(
-                [sys.executable, "-m", module, *map(str, arguments)],
+                [sys.executable, "-m", module, *map(str, with_store(arguments))],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,

@@ -1,6 +1,6 @@
 """TEST_STORE=opensearch runs the tests that keep posts in a `posts.sqlite` on OpenSearch instead.
 
-Such a path then stands for a store on the tests' node, in `store_at` and after a spawned command's
+Such a path then stands for a store on the tests' node, in `store_at` and after a command's
 `--store`. A test that is about the file itself asks for the fixture `on_sqlite`.
 """
 
@@ -21,13 +21,24 @@ class _Switch:
 
 
 def store_address(path):
-    if not _Switch.start or _Switch.is_suspended or Path(path).name != "posts.sqlite":
+    if not _Switch.start or _Switch.is_suspended or not Path(path).match("posts*.sqlite"):
         return path
-    return _address_in(Path(path).parent)
+    return f"{_Switch.start}x{_short(Path(path).parent)}x{_short(Path(path))}"
 
 
-def _address_in(folder):
-    return f"{_Switch.start}x{hashlib.sha256(bytes(folder)).hexdigest()[:8]}"
+def with_store(arguments):
+    """A command's arguments. A page fills its store itself, as it would a file."""
+    arguments = list(arguments)
+    at = arguments.index("--store") + 1 if "--store" in arguments else None
+    if at and (address := store_address(arguments[at])) != arguments[at]:
+        arguments[at] = address
+        if arguments[0] == "web" and "--no-index" not in arguments:
+            arguments.append("--index")
+    return arguments
+
+
+def _short(path):
+    return hashlib.sha256(bytes(path)).hexdigest()[:8]
 
 
 def _remove(start):
@@ -50,7 +61,7 @@ def _store_of_the_test(request):
     if _Switch.start and request.path.parent.name == "store":
         request.getfixturevalue("on_sqlite")  # Those name their stores themselves.
     elif _Switch.start:
-        own = _address_in(request.getfixturevalue("tmp_path"))
+        own = f"{_Switch.start}x{_short(request.getfixturevalue('tmp_path'))}"
         request.addfinalizer(lambda: _remove(own))
 
 
