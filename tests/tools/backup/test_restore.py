@@ -218,6 +218,25 @@ def test_the_store_alone_is_restored_and_catches_up(old, new_deployment):
     assert (posts.keys(), losses) == ({*"abcd", "unstored"}, {"unreadable": 1})
 
 
+def test_a_model_travels_with_its_encoder(
+    new_deployment, encoded_models, forget_encoders, monkeypatch, tmp_path
+):
+    model, first, second = encoded_models[0], new_deployment(), new_deployment()
+    monkeypatch.setattr(records, "CHUNK_BYTES", len(model.encoders[0].data) // 3)
+    ensure_topics(first.kafka)
+    with ModelStore(first.kafka) as models:
+        models.publish(model)
+
+    first.back_up(tmp_path / "backup.zip", "--no-store")
+    second.restore(tmp_path / "backup.zip")
+
+    forget_encoders()
+    with ModelStore(second.kafka) as models:
+        restored = models.load(models.catalog.serving, "full")
+    assert restored.encoders[0] is not model.encoders[0]
+    assert (restored.predict_proba(["good"]) == model.at("full").predict_proba(["good"])).all()
+
+
 def test_a_backup_that_fails_leaves_the_last_one(old, new_deployment, tmp_path):
     file = Path(shutil.copy(old.file, tmp_path))
     with pytest.raises(InputError, match="no deployment to back up"):
