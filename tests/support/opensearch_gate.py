@@ -13,8 +13,6 @@ class Gate(LoopbackServer):
         super().__init__(tls)
         self._node = node.removeprefix("http://")
         self._expected = login and f"Basic {base64.b64encode(login.encode()).decode()}"
-        handler = self._server.RequestHandlerClass
-        handler.do_PUT = handler.do_DELETE = handler.do_GET
         self.answers_to_lose = 0
 
     def _handle(self, request):

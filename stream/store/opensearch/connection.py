@@ -134,7 +134,7 @@ class Connection:
                 if not isinstance(error.status_code, int):
                     failure = unanswered(error.info, (node.hostname, node.port), self._tls)
                 else:
-                    failure = _refusal(error)
+                    failure = _refusal(error.status_code, error.info)
                     if error.status_code not in (502, 503, 504):
                         break
                 self._avoided_until[node] = time.monotonic() + _AVOID_SECONDS
@@ -183,12 +183,12 @@ def _shard_failure(answer: Mapping[str, Any]) -> RefusedError | None:
     return None
 
 
-def _refusal(error: TransportError) -> RefusedError:
-    match error.info:
+def _refusal(status: int, answer: object) -> RefusedError:
+    match answer:
         case {"error": dict(said)}:
-            return RefusedError(error.status_code, said)
+            return RefusedError(status, said)
         case {"error": str(reason)}:
-            return RefusedError(error.status_code, {"reason": reason})
+            return RefusedError(status, {"reason": reason})
         case {"_index": _, "_id": _}:
-            return RefusedError(error.status_code, {"type": "not_found", "reason": "no document"})
-    return RefusedError(error.status_code, {})
+            return RefusedError(status, {"type": "not_found", "reason": "no document"})
+    return RefusedError(status, {})

@@ -16,7 +16,7 @@ class WrongSettingsError(StoreUnavailableError):
 
 
 def unanswered(
-    cause: Exception, node: tuple[str, int], tls: ssl.SSLContext | None
+    cause: object, node: tuple[str, int], tls: ssl.SSLContext | None
 ) -> StoreUnavailableError:
     """`cause` is urllib3's error."""
     problem = "does not answer. Check that it is running, and work resumes by itself."
