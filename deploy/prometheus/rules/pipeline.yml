@@ -3,7 +3,11 @@ groups:
   - name: pipeline
     rules:
       - record: job:polarity_lag_records:sum
-        expr: sum by (job) (polarity_consumer_lag_records) or sum by (job) (polarity_web_lag_records)
+        # Each indexer gives the lag of its own partitions, and each page that of them all.
+        expr: >-
+          sum by (job) (polarity_consumer_lag_records)
+          or sum by (job) (polarity_web_lag_records{job="indexer"})
+          or max by (job) (polarity_web_lag_records)
 
       # A stopped container leaves DNS, and so has no `up` at all.
       - alert: PartDown

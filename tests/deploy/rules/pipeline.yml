@@ -47,7 +47,10 @@ tests:
         values: 90000 90000 90000 4000+0x7 6000+0x10
       - series: polarity_consumer_lag_records{job="scorer", instance="b", partition="1"}
         values: 5000+0x21
-      - {series: 'polarity_web_lag_records{job="web"}', values: 0+0x10 20000+0x10}
+      - {series: 'polarity_web_lag_records{job="web", instance="a"}', values: 0+0x10 20000+0x10}
+      - {series: 'polarity_web_lag_records{job="web", instance="b"}', values: 0+0x10 20000+0x10}
+      - {series: 'polarity_web_lag_records{job="indexer", instance="a"}', values: 0+0x10 8000+0x10}
+      - {series: 'polarity_web_lag_records{job="indexer", instance="b"}', values: 0+0x10 12000+0x10}
     alert_rule_test:
       - {eval_time: 2m, alertname: LagHigh}
       - {eval_time: 10m, alertname: LagHigh}
@@ -56,6 +59,8 @@ tests:
         exp_alerts:
           - exp_labels: {job: scorer, severity: warning}
             exp_annotations: {summary: "scorer has been behind for 5 minutes, now by 11000 records."}
+          - exp_labels: {job: indexer, severity: warning}
+            exp_annotations: {summary: "indexer has been behind for 5 minutes, now by 20000 records."}
           - exp_labels: {job: web, severity: warning}
             exp_annotations: {summary: "web has been behind for 5 minutes, now by 20000 records."}
 
