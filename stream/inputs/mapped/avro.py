@@ -7,6 +7,8 @@ from functools import cache, partial
 from typing import Any
 
 from ensemble.errors import needing_extra
+from stream.inputs.mapped.avro_program import Program
+from stream.inputs.mapped.outlines import Shortcut
 from stream.inputs.payloads import RejectedRecord
 from stream.inputs.payloads.records import check_size
 
@@ -14,16 +16,20 @@ _Named = dict[str, Any]
 _LENIENT = "lenient-"
 
 
-def avro_decoder(texts: Sequence[str], name: str) -> Callable[[bytes], Any]:
+def avro_decoders(
+    texts: Sequence[str], name: str, outline: Any
+) -> tuple[Callable[[bytes], Any], Shortcut | None]:
     """For the last of these schemas, which may use the types that those before it name.
 
-    Both this and the decoder raise `RejectedRecord`.
+    The first decodes a whole record, and the second is a shortcut to the outlines of a batch.
+    Both this and the first raise `RejectedRecord`.
     """
     with needing_extra("Reading Avro", "avro"):
         from fastavro import parse_schema, schemaless_reader
 
     _add_lenient_types()
     named: _Named = {}
+    schema: Any
     try:
         *references, own = (_for_reading(json.loads(text)) for text in texts)
         for reference in references:
@@ -53,7 +59,19 @@ def avro_decoder(texts: Sequence[str], name: str) -> Callable[[bytes], Any]:
             problem = "bytes are left over"
         raise RejectedRecord("undecodable", f"not Avro of {name} ({problem})")
 
-    return decode
+    return decode, _transcoder(schema if is_record else schema["fields"][0]["type"], named, outline)
+
+
+def _transcoder(schema: Any, named: _Named, outline: Any) -> Shortcut | None:
+    from fastavro.read import LOGICAL_READERS
+
+    from stream.inputs.mapped.transcoding import Transcoder  # numba is slow to import.
+
+    try:
+        program = Program(schema, named, LOGICAL_READERS)
+    except Exception:  # fastavro checks little of a schema, and reads what it can by a wrong one.
+        return None
+    return Transcoder(program, outline)
 
 
 @cache

@@ -7,7 +7,8 @@ import msgspec
 from msgspec import UNSET
 
 from stream.inputs.limits import MAX_EXTRA_BYTES
-from stream.inputs.mapped.paths import Decoded, outline
+from stream.inputs.mapped.outlines import outline
+from stream.inputs.mapped.paths import Decoded
 from stream.inputs.mapped.values import RULES, Column, are_small_and_plain, encode_json
 from stream.inputs.payloads import Outcome, RejectedRecord
 from stream.inputs.payloads.fields import EMPTY_TEXT, TOMBSTONE, RejectReason
@@ -26,7 +27,7 @@ class FieldMapping:
         named: the paths that the settings give, by field.
         kept: the paths to keep, by their spelling, which is their name in `extra`.
         parts: those of "value", "key" and "headers" that any path leads into.
-        decode_json: a shortcut that decodes only what the paths need. It raises msgspec's errors.
+        outline: the type that has only what the paths need of a value.
     """
 
     def __init__(self, fields: FieldSettings) -> None:
@@ -36,8 +37,7 @@ class FieldMapping:
         self._paths = {name: [FieldPath("value", (name,))] for name in RULES} | self.named
         used = [*self.kept.values(), *(path for each in self._paths.values() for path in each)]
         self.parts = {path.part for path in used}
-        needed = outline(path.steps for path in used if path.part == "value")
-        self.decode_json = msgspec.json.Decoder(needed).decode
+        self.outline = outline(path.steps for path in used if path.part == "value")
 
     def read(self, records: Decoded, fallback_id: Callable[[int], str]) -> list[Outcome]:
         """What each record holds. `fallback_id(position)` serves where no id is asked for."""
@@ -47,7 +47,7 @@ class FieldMapping:
         columns |= {name: self._column(name, records, misfits) for name in RULES if name != "text"}
         ids, texts, deleted = columns["id"], columns["text"], columns.pop("deleted")
         deletes = {at: id for at, id in enumerate(ids) if deleted[at]} if any(deleted) else {}
-        if None in ids:
+        if not all(ids):
             self._fill_ids(ids, fallback_id, misfits)
         columns["mode"] = [mode or "live" for mode in columns["mode"]]
         columns["extra"] = self._extras(records, misfits)
@@ -78,7 +78,7 @@ class FieldMapping:
 
     def _column(self, name: str, records: Decoded, misfits: _Misfits) -> Column:
         values, rule = records.first_of(self._paths[name]), RULES[name]
-        if name != "text" and values.count(None) == len(values):
+        if name != "text" and not any(values) and values.count(None) == len(values):
             return values
         if (usual := rule.usual(values)) is not None:
             return usual
@@ -109,7 +109,7 @@ class FieldMapping:
             room = MAX_EXTRA_BYTES // len(self.kept) - len(encode_json(name))
             are_usual = are_usual and are_small_and_plain(values, room)
         if are_usual:
-            return [extra or None for extra in extras]
+            return extras if all(extras) else [extra or None for extra in extras]
         for at, extra in enumerate(extras):
             try:
                 extras[at] = _as_json(extra) if extra else None

@@ -3,21 +3,22 @@
 Going a step at a time through the whole batch is several times faster than a record at a time.
 """
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import repeat
-from typing import Any, NamedTuple, Optional, TypedDict
+from typing import Any
 
+from msgspec import UNSET
+
+from stream.inputs.mapped.outlines import POSITION, Columns, Outline, as_columns
 from stream.inputs.payloads import RejectedRecord
 from stream.inputs.payloads.decoding import decode_json
 from stream.settings.records import FieldPath
 
-_POSITION = re.compile(r"-?[0-9]{1,9}")
-_DEEPEST_OUTLINE = 3
 
-
-class Decoded(NamedTuple):
+@dataclass
+class Decoded:
     """The parts of some records, in lists of one length. Any may be None."""
 
     value: Sequence[Any]
@@ -26,7 +27,7 @@ class Decoded(NamedTuple):
 
     def column(self, path: FieldPath, absent: object = None) -> list[Any]:
         """What each record has there, or else `absent`."""
-        values = getattr(self, path.part)
+        values = self._columns if path.part == "value" else getattr(self, path.part)
         if path.part == "key" and path.steps:
             values = list(map(key_as_json, values))
         return _follow(values, path.steps, absent)
@@ -38,19 +39,9 @@ class Decoded(NamedTuple):
             found = _fill(found, self.column(path), None)
         return found
 
-
-def outline(paths: Iterable[tuple[str, ...]], depth: int = 0) -> Any:
-    """A type for msgspec that decodes only the fields on these paths, and skips all others."""
-    inside = defaultdict(list)
-    for steps in paths:
-        if not steps or _POSITION.fullmatch(steps[0]) or depth == _DEEPEST_OUTLINE:
-            return Any
-        if not all(map(str.isascii, steps)):
-            return Any  # msgspec never finds such a key of a TypedDict.
-        for end in range(1, len(steps) + 1):
-            inside[".".join(steps[:end])].append(steps[end:])
-    fields = {name: outline(rests, depth + 1) for name, rests in inside.items()}
-    return Optional[TypedDict("Outline", fields, total=False)]  # type: ignore[operator]  # noqa: UP045
+    @cached_property
+    def _columns(self) -> Sequence[Any] | Columns:
+        return as_columns(self.value)
 
 
 def leaves(value: Any, steps: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -73,29 +64,37 @@ def key_as_json(key: object) -> object:
         return key
 
 
-def _follow(values: Sequence[Any], steps: tuple[str, ...], absent: object) -> list[Any]:
+def _follow(values: Sequence[Any] | Columns, steps: tuple[str, ...], absent: object) -> list[Any]:
     if not steps:
         return list(values)
     name, rest = steps[0], steps[1:]
-    found = _step(values, name, absent)
-    if rest and any(found):
-        found = _follow(found, rest, absent)
-    elif rest:
-        found = [absent] * len(found)
-    if rest and absent in found:
+    inside = values[name] if isinstance(values, dict) else _step(values, name, absent)
+    if not rest:
+        return _set_or(inside, absent)
+    is_dead_end = isinstance(inside, list) and not any(inside)
+    found = [absent] * len(inside) if is_dead_end else _follow(inside, rest, absent)
+    if not all(found) and absent in found:
         # Logs and headers have dots in their names: "user.name" may be one field and not two.
         joined = (f"{name}.{rest[0]}", *rest[1:])
         found = _fill(found, _follow(values, joined, absent), absent)
     return found
 
 
+def _set_or(values: Any, absent: object) -> list[Any]:
+    unset = 0 if absent is UNSET or all(values) else values.count(UNSET)
+    if unset == len(values):
+        return [absent] * unset
+    return [absent if value is UNSET else value for value in values] if unset else list(values)
+
+
 def _step(values: Sequence[Any], name: str, absent: object) -> list[Any]:
     try:
         return list(map(dict.get, values, repeat(name), repeat(absent)))
-    except TypeError:  # Not all are objects.
-        if _POSITION.fullmatch(name):
+    except TypeError:  # Not all are dicts.
+        if POSITION.fullmatch(name):
             return [_at_position(value, name, absent) for value in values]
-        return [value.get(name, absent) if type(value) is dict else absent for value in values]
+        objects = dict, Outline
+        return [each.get(name, absent) if isinstance(each, objects) else absent for each in values]
 
 
 def _at_position(value: object, name: str, absent: object) -> object:

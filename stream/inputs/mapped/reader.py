@@ -5,15 +5,15 @@ import base64
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import msgspec
 
-from stream.inputs.limits import MAX_RECORD_VALUES
 from stream.inputs.mapped.forms import is_own_form
 from stream.inputs.mapped.mapping import FieldMapping
+from stream.inputs.mapped.outlines import JsonShortcut
 from stream.inputs.mapped.paths import Decoded
-from stream.inputs.mapped.schemas import KEY_HEADER, VALUE_HEADER, Schemas, schema_of, shared_schema
+from stream.inputs.mapped.schemas import KEY_HEADER, VALUE_HEADER, Schemas, by_schema, schema_of
 from stream.inputs.payloads import (
     Outcome,
     RejectedRecord,
@@ -26,9 +26,7 @@ from stream.kafka.records import Record, RecordHeaders
 from stream.messages import Post
 from stream.settings.scorer import ScorerSettings
 
-T = TypeVar("T")
-
-_NOT_PLAIN_JSON = (msgspec.DecodeError, UnicodeError, RecursionError)
+_NO_SHORTCUT = (msgspec.DecodeError, UnicodeError, RecursionError)
 
 
 class RecordReader:
@@ -36,8 +34,10 @@ class RecordReader:
 
     def __init__(self, settings: ScorerSettings) -> None:
         self.mapping = FieldMapping(settings.fields)
-        self.schemas = Schemas(settings.registry) if settings.registry.url else None
+        registry = settings.registry
+        self.schemas = Schemas(registry, self.mapping.outline) if registry.url else None
         self._maps_json = settings.fields.is_set
+        self._json = JsonShortcut(self.mapping.outline)
 
     @classmethod
     def if_needed(cls, settings: ScorerSettings) -> Self | None:
@@ -47,16 +47,7 @@ class RecordReader:
         """Those to pass to `schemas.load` before the records are read."""
         if not self.schemas:
             return []
-        shared = shared_schema(records)
-        named = (
-            {shared}
-            if shared
-            else {
-                schema_of(each.value, each.headers, VALUE_HEADER)[0]
-                for each in records
-                if each.headers or (each.value and each.value[0] <= 1)  # Spares most JSON the call.
-            }
-        )
+        named = {schema for schema, _ in by_schema(records)}
         if "key" in self.mapping.parts:
             named |= {schema_of(each.key, each.headers, KEY_HEADER)[0] for each in records}
         return self.schemas.missing(filter(None, named))
@@ -68,6 +59,8 @@ class RecordReader:
 
     def read(self, records: Sequence[Record], fallback_id: Callable[[int], str]) -> list[Outcome]:
         """An outcome for each record, whatever its bytes. Their schemas must be loaded."""
+        if self._maps_json and not [each for each in records if OWN_FORM in each.headers]:
+            return self._read_mapped(records, fallback_id)  # Spares a call for each record.
         rows = [at for at, record in enumerate(records) if self.maps(record)]
         if len(rows) == len(records):
             return self._read_mapped(records, fallback_id)
@@ -122,13 +115,16 @@ class RecordReader:
     ) -> list[Outcome]:
         unread: dict[int, Outcome] = {}
         values = self._values(records, unread)
-        keys = headers = [None] * len(records)
+        keys: list[Any] = [None] * len(records)
+        headers: list[Any] = keys
         if "key" in self.mapping.parts:
-            keys = _each(self.key_of, records, unread)
+            keys = [_attempt(self.key_of, records, at, unread) for at in range(len(records))]
         if "headers" in self.mapping.parts:
-            headers = _each(lambda record: headers_of(record.headers), records, unread)
+            headers = [headers_of(record.headers) for record in records]
         outcomes = self.mapping.read(Decoded(values, keys, headers), fallback_id)
-        for at in [at for at, each in enumerate(outcomes) if not isinstance(each, Post)]:
+        for at in () if set(map(type, outcomes)) == {Post} else range(len(records)):
+            if isinstance(outcomes[at], Post):
+                continue
             if records[at].value is None:
                 outcomes[at] = self.mapping.tombstone(keys[at], headers[at])
             elif not self.mapping.finds_post(Decoded([values[at]], [keys[at]], [headers[at]])):
@@ -141,23 +137,25 @@ class RecordReader:
         return outcomes
 
     def _values(self, records: Sequence[Record], unread: dict[int, Outcome]) -> list[Any]:
+        """Each value's outline, or where no shortcut gives that, all of it."""
         values: list[Any] = [record.value for record in records]
-        if self.schemas and (schema := shared_schema(records)):
-            data = [value[len(schema) :] for value in values]
-            return _each(self.schemas.decoder(schema), data, unread)
-        with suppress(TypeError, *_NOT_PLAIN_JSON):  # A tombstone has no length.
-            if max(map(len, values), default=0) <= MAX_RECORD_VALUES:
-                return list(map(self.mapping.decode_json, values))
-        return _each(self._needed_of, records, unread)
-
-    def _needed_of(self, record: Record) -> Any:
-        value = record.value
-        if value and value.startswith(b"{") and len(value) <= MAX_RECORD_VALUES:
-            try:
-                return self.mapping.decode_json(value)
-            except _NOT_PLAIN_JSON:
-                pass
-        return self.value_of(record)
+        if not any(map(self.has_schema, records[:1])):
+            with suppress(*_NO_SHORTCUT):  # The usual batch of JSON.
+                return list(map(self._json.decode, self._json.prepare(values, 0)))
+        groups = by_schema(records) if self.schemas else {(None, 0): range(len(records))}
+        for (schema, start), rows in groups.items():
+            shortcut = self.schemas.shortcut(schema) if self.schemas and schema else self._json
+            if not shortcut:
+                for at in rows:
+                    values[at] = _attempt(self.value_of, records, at, unread)
+                continue
+            prepared = shortcut.prepare([values[at] for at in rows], start)
+            for at, data in zip(rows, prepared, strict=True):
+                try:
+                    values[at] = shortcut.decode(data)
+                except _NO_SHORTCUT:
+                    values[at] = _attempt(self.value_of, records, at, unread)
+        return values
 
 
 def headers_of(headers: RecordHeaders) -> dict[str, str | None]:
@@ -177,14 +175,11 @@ def _as_text(data: bytes | None) -> str | None:
     return base64.b64encode(data).decode()
 
 
-def _each(
-    decode: Callable[[T], Any], records: Sequence[T], unread: dict[int, Outcome]
-) -> list[Any]:
-    decoded: list[Any] = []
-    for record in records:
-        try:
-            decoded.append(decode(record))
-        except RejectedRecord as cause:
-            unread.setdefault(len(decoded), RejectedRecord(cause.reason, str(cause)))
-            decoded.append(None)
-    return decoded
+def _attempt(
+    decode: Callable[[Record], Any], records: Sequence[Record], at: int, unread: dict[int, Outcome]
+) -> Any:
+    try:
+        return decode(records[at])
+    except RejectedRecord as cause:
+        unread.setdefault(at, RejectedRecord(cause.reason, str(cause)))
+        return None

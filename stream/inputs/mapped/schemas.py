@@ -3,10 +3,12 @@
 import asyncio
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from stream.inputs.mapped.avro import avro_decoder
+from stream.inputs.mapped.avro import avro_decoders
+from stream.inputs.mapped.outlines import JsonShortcut, Shortcut
 from stream.inputs.mapped.registry import Registry, Schema
 from stream.inputs.payloads import RejectedRecord
 from stream.inputs.payloads.fields import RejectReason
@@ -41,24 +43,28 @@ def schema_of(data: bytes | None, headers: RecordHeaders, header: str) -> tuple[
     return None, 0
 
 
-def shared_schema(records: Sequence[Record]) -> bytes | None:
-    """A shortcut for the usual batch: the id that each value starts with, if it is the same."""
-    first = records[0].value if records else None
-    schema, start = schema_of(first, (), VALUE_HEADER)
-    if not schema:
-        return None
-    for record in records:
-        value, headers = record.value, record.headers
-        if not value or value[:start] != schema or (headers and VALUE_HEADER in dict(headers)):
-            return None
-    return schema
+def by_schema(records: Sequence[Record]) -> dict[tuple[bytes | None, int], Sequence[int]]:
+    """The positions of the records, by what `schema_of` gives for their values."""
+    values: list[Any] = [record.value for record in records if not record.headers]
+    if values and len(values) == len(records) and all(values):  # The usual batch.
+        # A value that sorts between two others starts with whatever both of them start with.
+        least = min(values)
+        schema, start = schema_of(least, (), VALUE_HEADER)
+        if least[0] > max(_LENGTHS) or (schema and max(values).startswith(schema)):
+            return {(schema, start): range(len(records))}
+    positions = defaultdict(list)
+    for at, record in enumerate(records):
+        positions[schema_of(record.value, record.headers, VALUE_HEADER)].append(at)
+    return dict(positions)
 
 
 class Schemas:
     """A schema never changes, so one that was fetched serves on while the registry is away."""
 
-    def __init__(self, settings: RegistrySettings) -> None:
+    def __init__(self, settings: RegistrySettings, outline: Any) -> None:
         self.registry = Registry(settings)
+        self._outline = outline
+        self._shortcuts: dict[bytes, Shortcut | None] = {}
         self._decoders: dict[bytes, Decoder] = {}
         self._unknown_since: dict[bytes, float] = {}
 
@@ -89,9 +95,14 @@ class Schemas:
             f"the registry lacks schema {_number(schema)}, or one that it refers to",
         )
 
+    def shortcut(self, schema: bytes) -> Shortcut | None:
+        """What decodes only the outlines of its records, if anything can."""
+        return self._shortcuts.get(schema)
+
     async def _fetch(self, schema: bytes) -> bool:
         if schema not in self._decoders and (found := await self.registry.schema(_number(schema))):
-            self._decoders[schema] = _decoder(found, f"schema {_number(schema)}")
+            made = _decoders(found, f"schema {_number(schema)}", self._outline)
+            self._decoders[schema], self._shortcuts[schema] = made
         return schema in self._decoders
 
 
@@ -99,19 +110,20 @@ def _number(schema: bytes) -> int | uuid.UUID:
     return uuid.UUID(bytes=schema[1:]) if schema[0] else int.from_bytes(schema[1:])
 
 
-def _decoder(schema: Schema, name: str) -> Decoder:
+def _decoders(schema: Schema, name: str, outline: Any) -> tuple[Decoder, Shortcut | None]:
     if schema.kind == "JSON":
-        return decode_record  # The serialiser has checked it, and JSON needs no schema to be read.
+        # The serialiser has checked it, and JSON needs no schema to be read.
+        return decode_record, JsonShortcut(outline)
     if schema.kind != "AVRO":
-        return _refusing(
-            "undecodable",
+        problem = (
             f"{name} is {schema.kind.title()}, and only Avro and JSON Schema are read; "
-            "convert the topic to one of those",
+            "convert the topic to one of those"
         )
+        return _refusing("undecodable", problem), None
     try:
-        return avro_decoder(schema.texts, name)
+        return avro_decoders(schema.texts, name, outline)
     except RejectedRecord as cause:
-        return _refusing(cause.reason, str(cause))
+        return _refusing(cause.reason, str(cause)), None
 
 
 def _refusing(reason: RejectReason, message: str) -> Decoder:

@@ -59,8 +59,11 @@ def are_small_and_plain(column: Column, room: int) -> bool:
     """Whether each value that is set is JSON as it stands, and takes less than `room` bytes."""
     # JSON spends at most six bytes on a character, and 24 on a number.
     text = Annotated[str, msgspec.Meta(max_length=max(0, room - 8) // 6)]
-    values = [value for value in column if value is not msgspec.UNSET]
-    return room > 32 and _all_are(text | _Long | _Finite | bool | None, values)
+    shape = text | _Long | _Finite | bool | None
+    return room > 32 and (
+        _all_are(shape, column)
+        or _all_are(shape, [value for value in column if value is not msgspec.UNSET])
+    )
 
 
 def _all_are(shape: Any, column: Column) -> bool:
@@ -94,8 +97,8 @@ def _id(value: object) -> str | None:
 
 
 def _usual_ids(column: Column) -> Column | None:
-    if _all_are(_Long, column):
-        return list(map(str, column))
+    if column and _all_are(_Long, column):
+        return _encode(column)[1:-1].decode().split(",")  # Three times as fast as `str`.
     return column if _all_are(_Name, column) else None
 
 

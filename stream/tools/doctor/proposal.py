@@ -21,7 +21,8 @@ _PATHS_SHOWN = 30
 def paths_in(records: Decoded) -> dict[FieldPath, list[Any]]:
     """The path of each plain value, with what the records have there."""
     found: dict[FieldPath, list[Any]] = defaultdict(list)
-    parts = records._replace(key=list(map(key_as_json, records.key)))._asdict()
+    keys = list(map(key_as_json, records.key))
+    parts = {"value": records.value, "key": keys, "headers": records.headers}
     for part, values in parts.items():
         for value in filter(None, values):
             with suppress(RecursionError):
