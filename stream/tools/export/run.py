@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from stream.outputs import TABLE_WRITERS, JsonLinesTable, OutputFormat
 from stream.services.web.filters import iso_time, read_filter
 from stream.spreadsheet import EXCEL_ROWS
 from stream.store.interface import PostStore
-from stream.store.posts import DAY, END_OF_TIME, PostQuery
+from stream.store.posts import DAY, END_OF_TIME, Period, PostQuery
 from stream.store.snapshot import ForgottenCheckpointError, Since, Snapshot, UnknownCheckpointError
 from stream.tools.export.bookmarks import (
     BOOKMARK_NAME,
@@ -110,12 +110,18 @@ class Export:
 
     def _warn_of_unknown_names(self, store: PostStore, query: PostQuery) -> None:
         """A scheduled export with a mistyped name would otherwise stay empty in silence."""
-        if query.brand and query.brand not in (brands := store.summary().brands):
-            meant = [name for name in brands if name.casefold() == query.brand.casefold()]
-            remedy = f"Did you mean {meant[0]!r}?" if meant else "Check --brand."
-            self.report(f"warning: no stored post has the brand {query.brand!r}. {remedy}")
-        if query.theme and not store.search(PostQuery(theme=query.theme, status="any"), 1).posts:
-            self.report(f"warning: no stored post has the theme {query.theme!r}. Check --theme.")
+        if query.brand:
+            self._warn_unless_among(store.summary().brands, "brand", query.brand)
+        if query.theme:
+            ever = Period(0, END_OF_TIME, END_OF_TIME)
+            themes = store.breakdown(ever, PostQuery(status="any"), "theme")
+            self._warn_unless_among(themes, "theme", query.theme)
+
+    def _warn_unless_among(self, known: Collection[str], flag: str, given: str) -> None:
+        if given not in known:
+            meant = [name for name in known if name.casefold() == given.casefold()]
+            remedy = f"Did you mean {meant[0]!r}?" if meant else f"Check --{flag}."
+            self.report(f"warning: no stored post has the {flag} {given!r}. {remedy}")
 
     def _write(
         self, path: Path, snapshot: Snapshot, query: PostQuery, bookmark: Bookmark

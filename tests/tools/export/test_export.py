@@ -203,6 +203,7 @@ def test_a_mistyped_brand_or_theme_is_warned_of(filled, tmp_path):
     assert "the brand 'Acne'. Check --brand." in export(filled, out, brand="Acne")
     assert "the brand 'acme'. Did you mean 'Acme'?" in export(filled, out, brand="acme")
     assert "the theme 'bag'. Check --theme." in export(filled, out, theme="bag")
+    assert "the theme 'BAGS'. Did you mean 'bags'?" in export(filled, out, theme="BAGS")
     assert export(filled, out, brand="Acme", theme="bags", lang="fr") == f"{out}: 0 post(s)"
 
 
