@@ -83,7 +83,7 @@ def command(
     from stream.stopping import until_stopped
     from stream.tools.demo.sample import sample_posts
     from stream.tools.replay.id_tally import KEEP_BOTH, IdTally, refuse_clashing_files
-    from stream.tools.replay.mapped import are_mapped_files, leaves_posts_alone, read_mapped_files
+    from stream.tools.replay.mapped import leaves_posts_alone, read_mapped_files, reader_for_files
     from stream.tools.replay.rescoring import rescoring_sink
     from stream.tools.replay.sending import Pace, Replay
     from stream.tools.replay.topic import Bounds, read_topic
@@ -110,9 +110,10 @@ def command(
             f"kafka.read_only protects {kafka.topic_names()['raw']}, which a replay appends to. "
             "Add --rescore to score the posts here and write only the results."
         )
-    reader = RecordReader.if_needed(settings.scorer)
-    if files and reader and not (leaves_posts_alone(reading) and are_mapped_files(reader, files)):
-        reader = None
+    if files:
+        reader = reader_for_files(settings.scorer, files) if leaves_posts_alone(reading) else None
+    else:
+        reader = RecordReader.if_needed(settings.scorer)
     if files and not replacing and not reader:
         refuse_clashing_files(files, reading)
 

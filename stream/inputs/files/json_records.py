@@ -16,10 +16,10 @@ from stream.inputs.files.json_shapes import SAMPLE_RECORDS, JsonShapes
 from stream.inputs.files.log import quoted
 from stream.inputs.files.rows import Row, RowMaker
 from stream.inputs.files.wrappers import flatten
-from stream.inputs.limits import MAX_FIELD_CHARACTERS, MAX_RECORD_BYTES
+from stream.inputs.limits import MAX_EXTRA_BYTES, MAX_FIELD_CHARACTERS, MAX_RECORD_BYTES
 from stream.inputs.payloads import Parsed, RejectedRecord, x
 from stream.inputs.payloads.decoding import decode_json
-from stream.inputs.payloads.fields import Document, dig, exact_id, objects
+from stream.inputs.payloads.fields import Document, dig, exact_id, extra_of, objects
 from stream.inputs.payloads.records import label_details, parse_native
 
 _STRING_OR_LAST_COMMA = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|,\s*+(?=[\]}])', re.DOTALL)
@@ -90,14 +90,25 @@ class JsonRecords:
             for key in columns.name("text").split(".")[:-1]:
                 if isinstance(inner := dig(inner, key), dict) and (parsed := parse_native(inner)):
                     return self._payload_rows(line, parsed, record)
-        self._maker.announce(self._kind, columns)
+        self._maker.announce(self._kind, columns, kept="extra." if "extra" in record else None)
         row = self._maker.from_columns(line, [*fields.values()], columns)
+        if row and isinstance(extra := record.get("extra"), dict) and extra:
+            self._keep_extra(row, extra)
         if row and row.cells and fields is not record:
             used = (columns.names[at] for positions in columns.roles.values() for at in positions)
             own = {name: cell_text(value) for name, value in record.items()}
             row.cells = own | {name: row.cells[name] for name in used}
         rows = [row] if row else []
         return [*rows, *self._replies(line, fields, columns)] if columns.reply_lists else rows
+
+    def _keep_extra(self, row: Row, extra: Document) -> None:
+        row.post.extra = extra_of(extra)
+        if not row.post.extra:
+            self._maker.log.note(
+                f"warning: line {row.line}: `extra` is left out here, and wherever else it is "
+                f"over {MAX_EXTRA_BYTES:,} bytes as JSON",
+                topic="large extra",
+            )
 
     def _replies(self, line: int, fields: Document, columns: Columns) -> Iterator[Row]:
         """The replies that a record lists, and theirs in turn."""

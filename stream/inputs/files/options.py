@@ -40,6 +40,8 @@ class ReadOptions:
     """Read labels, and leave out the rows that have none."""
     keep_unlabeled: bool = False
     """With `labels`, give those rows as plain posts instead."""
+    labels_only: bool = False
+    """With `labels`, the caller has found the posts already, and wants no other column."""
     keep_cells: bool = False
     """Keep each row's own columns in `Row.cells`."""
 

@@ -130,11 +130,17 @@ class RowMaker:
                 row.cells = dict(zip(columns.names, map(cell_text, values), strict=True))
         return row
 
-    def announce(self, kind: str, columns: Columns) -> None:
-        """Say which column serves for what and which are not used, unless that has been said."""
+    def announce(self, kind: str, columns: Columns, kept: str | None = None) -> None:
+        """Say which column serves for what and which are not used, unless that has been said.
+
+        The columns whose names start with `kept` stay with the post.
+        """
         if columns.is_announced:
             return
         columns.is_announced = True
+        if self.options.labels_only:
+            self._announce_label(columns)
+            return
         without = self.options.without
         for role in (*without, *(("clock", "zone") if "time" in without else ())):
             columns.roles.pop(role, None)
@@ -151,7 +157,7 @@ class RowMaker:
         unused = [
             name
             for at, name in enumerate(columns.names)
-            if at not in used and name not in self._said
+            if at not in used and name not in self._said and not (kept and name.startswith(kept))
         ]
         if unused or not self._said.issuperset(origins):
             self._announcements += 1
@@ -164,6 +170,15 @@ class RowMaker:
                 f"warning: the time may be in {quoted(rivals)}. Posts are kept without one; "
                 "--time-column names it"
             )
+
+    def _announce_label(self, columns: Columns) -> None:
+        for role in columns.roles.keys() - {"text", "label", "origin"}:
+            del columns.roles[role]
+        if "label" in columns.roles:
+            self.log.note(_origin("label", columns))
+        else:
+            others = quoted(name for name in columns.names if name != columns.name("text"))
+            self.log.note(f"no label among {others}; --label-column names it", topic="no label")
 
     def _id(self, line: int, value: object) -> object:
         spelled = repr(value) if isinstance(value, float) else value

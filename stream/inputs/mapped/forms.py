@@ -8,7 +8,7 @@ from stream.inputs.mapped.paths import Decoded
 from stream.inputs.payloads import Parsed, RejectedRecord, parse_record
 from stream.inputs.payloads.records import decode_record, parse_native
 from stream.messages import Post
-from stream.settings.records import FieldSettings
+from stream.settings.records import FieldPath, FieldSettings
 
 _POST_FIELDS = frozenset(Post.__struct_fields__)
 
@@ -24,6 +24,12 @@ def parse_sent(value: bytes, fields: FieldSettings, fallback_id: Callable[[], st
     if is_foreign(document):
         raise outcome
     return parse_record(value, fallback_id)
+
+
+def for_values(fields: FieldSettings) -> FieldSettings:
+    """For what did not come from Kafka, whose key and headers are missing rather than null."""
+    keep = [path for path in fields.keep if FieldPath.parse(path).part == "value"]
+    return fields.model_copy(update={"keep": keep})
 
 
 def is_own_form(document: object) -> bool:
@@ -46,4 +52,4 @@ def is_foreign(document: object) -> bool:
 
 @lru_cache(maxsize=4)
 def _mapping(fields: str) -> FieldMapping:
-    return FieldMapping(FieldSettings.model_validate_json(fields))
+    return FieldMapping(for_values(FieldSettings.model_validate_json(fields)))

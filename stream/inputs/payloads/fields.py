@@ -89,7 +89,7 @@ def make_post(
         count_of(likes),
         count_of(reposts),
         count_of(replies),
-        _extra(extra),
+        extra_of(extra),
     )
 
 
@@ -151,7 +151,8 @@ def count_of(value: object) -> int | None:
     return value if type(value) is int and 0 <= value <= MAX_COUNT else None
 
 
-def _extra(value: object) -> Document | None:
+def extra_of(value: object) -> Document | None:
+    """A post's `extra`: None unless it is an object that has fields and is within the limit."""
     if not isinstance(value, dict) or len(msgspec.json.encode(value)) > MAX_EXTRA_BYTES:
         return None
     return value or None

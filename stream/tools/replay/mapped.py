@@ -16,12 +16,14 @@ from stream.inputs.files.byte_stream import open_bytes
 from stream.inputs.files.input_file import InputFile
 from stream.inputs.files.log import FileLog
 from stream.inputs.mapped import RecordReader
+from stream.inputs.mapped.forms import for_values
 from stream.inputs.mapped.paths import Decoded
 from stream.inputs.mapped.values import encode_json
 from stream.inputs.payloads import RejectedRecord, Skip
 from stream.inputs.payloads.records import decode_record
 from stream.kafka.records import LooseRecord, Record
 from stream.messages import Delete, Labeled, Post
+from stream.settings.scorer import ScorerSettings
 
 Report = Callable[[str], None]
 
@@ -59,20 +61,21 @@ def as_json(reader: RecordReader, record: Record) -> bytes | None:
     return encode_json(reader.value_of(record)) if reader.has_schema(record) else record.value
 
 
-def are_mapped_files(reader: RecordReader, files: Sequence[Path]) -> bool:
-    """Whether each starts with a line of JSON that has a post where the mapping says."""
-    if not reader.mapping.named.get("text") or not all(map(Path.is_file, files)):
-        return False
+def reader_for_files(settings: ScorerSettings, files: Sequence[Path]) -> RecordReader | None:
+    """None unless each starts with a line of JSON that has a post where the mapping says."""
+    if not settings.fields.text or not all(map(Path.is_file, files)):
+        return None
+    reader = RecordReader(settings.model_copy(update={"fields": for_values(settings.fields)}))
     for path in files:
         with open_bytes(path, FileLog(str(path), lambda note: None)) as raw:
             first = raw.head.partition(b"\n")[0]
         try:
             document = decode_record(first)
         except RejectedRecord:
-            return False
+            return None
         if not reader.mapping.finds_post(Decoded([document], [None], [None])):
-            return False
-    return True
+            return None
+    return reader
 
 
 def read_mapped_files(
@@ -138,7 +141,8 @@ def _with_labels(
                     fields = value if isinstance(value, dict) else {}
                     yield line, encode_json(fields | {"text": item.text}).decode()
 
-    for row in read_records(name, lines(), replace(reading, text_column="text"), report):
+    reading = replace(reading, text_column="text", labels_only=True)
+    for row in read_records(name, lines(), reading, report):
         while waiting and waiting[0][0] <= row.line:
             line, item = waiting.popleft()
             if line == row.line and isinstance(row.post, Labeled) and isinstance(item, Post):

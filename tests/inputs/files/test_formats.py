@@ -315,3 +315,11 @@ def zipped(name, size):
 def test_what_cannot_be_read_is_refused_with_a_remedy(read, make, options, message):
     with pytest.raises(InputError, match=message):
         read(make(), **options)
+
+
+def test_a_json_record_keeps_its_extra_as_a_raw_message_does(read):
+    extras = [{"ticket": {"n": 7}}, {}, "a word", {"note": "x" * 20_000}]
+    lines = "\n".join(json.dumps({"text": "so good", "extra": each}) for each in extras)
+    assert [post.extra for post in read(lines, "posts.jsonl")] == [extras[0], None, None, None]
+    assert "line 4: `extra` is left out" in read.said
+    assert "extra.ticket" not in read.said

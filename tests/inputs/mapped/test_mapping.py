@@ -169,7 +169,7 @@ def test_our_own_records_pass_beside_the_companys():
 
 
 def test_what_is_sent_over_http_may_have_either_form():
-    fields = FieldSettings(text="body", id="n", keep=["k"])
+    fields = FieldSettings(text="body", id="n", keep=["k", "@key", "@headers"])
 
     def sent(value):
         return parse_sent(json.dumps(value).encode(), fields, lambda: "made")

@@ -226,13 +226,18 @@ def test_replay_reads_labels_flags_and_saved_records_beside_the_mapping(company,
     company.configure('[scorer.fields]\ntext = "body"\nid = "n"\nkeep = ["title"]', as_raw=True)
     reader = RecordReader(load_settings(company.config).scorer)
 
+    said = []
+
     def items(**options):
         reading = ReadOptions(keep_unlabeled=True, **options)
-        return list(replayed(company.kafka, company.topic, Bounds(), print, reading, reader))
+        return list(replayed(company.kafka, company.topic, Bounds(), said.append, reading, reader))
 
     (label,) = items(labels=True, label_column="verdict")
     assert isinstance(label, Labeled)
     assert (label.id, label.text, label.label) == ("1", "so good", "positive")
+    assert [line for line in said if " from " in line or "columns" in line] == [
+        f"{company.topic}: label from 'verdict'"
+    ]
     assert [post.text for post in items(text_column="title")] == ["a title"]
 
     saved = tmp_path / "saved.jsonl"
