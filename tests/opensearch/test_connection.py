@@ -158,6 +158,13 @@ def test_a_cluster_that_is_down_or_starting_stops_no_command():
                     connection.version()
 
 
+def test_what_a_node_says_is_told_before_anothers_silence():
+    with Stranger(503, b"") as server, connect(f"{server.url},127.0.0.1:{free_port()}") as both:
+        for _ in range(2):
+            with pytest.raises(RefusedError, match="not ready"):
+                both.version()
+
+
 def test_another_node_is_asked_unless_that_could_repeat_a_write(opensearch, index):
     node, closed = opensearch.removeprefix("http://"), f"http://127.0.0.1:{free_port()}"
     with connect(f"{closed},{node}") as connection:

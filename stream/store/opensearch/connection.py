@@ -127,22 +127,25 @@ class Connection:
         """The nodes take turns. A write goes to another only if the first cannot have got it."""
         first, now = next(self._turns) % len(self._nodes), time.monotonic()
         in_turn = self._nodes[first:] + self._nodes[:first]
+        failures: list[StoreUnavailableError] = []
         for node in sorted(in_turn, key=lambda node: self._avoided_until[node] > now):
             try:
                 return _decoded(node.perform_request(**request)[2])
             except TransportError as error:
-                if not isinstance(error.status_code, int):
-                    failure = unanswered(error.info, (node.hostname, node.port), self._tls)
-                else:
-                    failure = _refusal(error.status_code, error.info)
-                    if error.status_code not in (502, 503, 504):
-                        break
-                self._avoided_until[node] = time.monotonic() + _AVOID_SECONDS
-                # What was too slow for one node would only keep the others busy too.
-                is_slow = isinstance(error.info, ReadTimeoutError)
-                if is_slow or not (may_repeat or isinstance(error.info, ConnectTimeoutError)):
-                    break
-        raise failure
+                status, cause = error.status_code, error.info
+            if not isinstance(status, int):
+                failures.append(unanswered(cause, (node.hostname, node.port), self._tls))
+            elif status in (502, 503, 504):
+                # What a node says tells more than another's silence.
+                failures.insert(0, _refusal(status, cause))
+            else:
+                raise _refusal(status, cause)
+            self._avoided_until[node] = time.monotonic() + _AVOID_SECONDS
+            # What was too slow for one node would only keep the others busy too.
+            is_slow = isinstance(cause, ReadTimeoutError)
+            if is_slow or not (may_repeat or isinstance(cause, ConnectTimeoutError)):
+                break
+        raise failures[0]
 
 
 def _tls(scheme: str, web: WebSettings) -> ssl.SSLContext | None:
