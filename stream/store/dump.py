@@ -5,7 +5,7 @@ Times are seconds since the epoch, and a day is the number of UTC days since the
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 
@@ -18,6 +18,9 @@ from stream.store.posts import Correction
 DUMP_VERSION = 1
 
 Whose = Literal["corrected", "model"]
+WHOSE_LABELS: tuple[Whose, ...] = ("corrected", "model")
+
+_BATCH_RECORDS, _BATCH_SIZE = 2000, 4_000_000
 
 
 class BadDumpError(InputError):
@@ -192,6 +195,21 @@ def unframed(dump: Iterable[DumpRecord]) -> Iterator[DumpRecord]:
             return
         yield record
     raise damaged("it is cut short")
+
+
+def in_batches(records: Iterable[DumpRecord]) -> Iterator[list[Any]]:
+    """Each is of one kind, and a few megabytes at most."""
+    batch: list[DumpRecord] = []
+    size = 0
+    for record in records:
+        is_full = len(batch) == _BATCH_RECORDS or size >= _BATCH_SIZE
+        if batch and (is_full or type(record) is not type(batch[0])):
+            yield batch
+            batch, size = [], 0
+        batch.append(record)
+        size += len(encode_record(record))
+    if batch:
+        yield batch
 
 
 def damaged(how: str) -> BadDumpError:

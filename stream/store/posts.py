@@ -14,7 +14,7 @@ from ensemble.classes import SENTIMENT_LABELS, polarity
 from ensemble.text.escapes import unescaped
 from stream.messages import BrandLabel, BrandScore, Draw, Post, Scored
 from stream.store.handling import Handling, Note
-from stream.store.search import search_query
+from stream.store.search import search_query, spaced
 from stream.watch.query import Field, Query
 
 DAY = 86400
@@ -29,6 +29,12 @@ Grouping = Literal["brand", "theme", "theme_set", "source", "lang", "assignee"]
 _LATE_SECONDS = 120
 _LONGEST_BACKLOG = 30 * DAY
 """A live post that claims to be older has a wrong date, or is a rehearsal with an old file."""
+
+DELETES_OUTLIVE_POSTS_BY = 30 * DAY
+"""A copy of a deleted post can still arrive late, from a source's look-back or a replay."""
+
+MOST_SAMPLED = 20_000
+NO_AUTHOR = 0
 
 MOST_REACH = 2**32 - 1
 _REACH_OF_A_REACTION, _REACH_OF_A_REPOST = 10, 50
@@ -178,6 +184,10 @@ def readable(text: str) -> str:
     return text
 
 
+def searched_text(post: Post) -> str:
+    return spaced(f"{readable(post.text)}\n{post.author or ''}")
+
+
 def copy_key(text: str) -> str:
     """What a text shares with its reposts and copies.
 
@@ -196,6 +206,15 @@ def theme_set(themes: Iterable[str]) -> str:
 def author_key(author: str) -> str:
     """The form in which authors are compared: without case, spare blanks or a leading @."""
     return Field.of("author", author).value
+
+
+def fingerprint(text: str) -> int:
+    """A hash that fits a column of integers."""
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def author_number(author: str | None) -> int:
+    return fingerprint(key) if author and (key := author_key(author)) else NO_AUTHOR
 
 
 def reach(post: Post) -> int:
@@ -221,6 +240,11 @@ def receipt_number(post: Post) -> int:
     """Tells an expired post when it comes again. Two files may number their rows alike."""
     known_by = (text_digest(post.text) + post.id).encode()
     return int.from_bytes(hashlib.blake2b(known_by, digest_size=8).digest(), signed=True)
+
+
+def receipt_lapses(post: Post) -> int | None:
+    """When one that is written now may go. A file may be imported again at any time."""
+    return int(datetime.now(UTC).timestamp()) + 365 * DAY if post.mode == "live" else None
 
 
 def epoch_seconds(time: str | None) -> float | None:

@@ -8,12 +8,12 @@ import numpy as np
 
 from stream.store import dump
 from stream.store.backlog import Step
-from stream.store.dump import Amount, DumpRecord
+from stream.store.dump import WHOSE_LABELS, Amount, DumpRecord
 from stream.store.handling import Mute, Note
 from stream.store.posts import Correction
 from stream.store.sqlite import rows, totals, traits
 from stream.store.sqlite.schema import KEY_BITS, LISTED, OWN_FACTS, decode_post, listed
-from stream.store.sqlite.traits import VERDICT, WHOLE_POST, WHOSE_LABELS
+from stream.store.sqlite.traits import VERDICT, WHOLE_POST
 
 _POSTS = f"""
 SELECT key, message, received, themes, vectors,

@@ -1,22 +1,21 @@
 """Filling empty tables from the records of a dump."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from stream.store import dump
-from stream.store.dump import Amount, DumpRecord
+from stream.store.dump import WHOSE_LABELS, Amount, DumpRecord
 from stream.store.handling import Actions
 from stream.store.posts import DAY
 from stream.store.sqlite import change_log, remarks, rows, schema, totals, traits
 from stream.store.sqlite.remarks import as_json
 from stream.store.sqlite.schema import LISTED, OWN_FACTS, listed
-from stream.store.sqlite.traits import VERDICT, WHOLE_POST, WHOSE_LABELS
+from stream.store.sqlite.traits import VERDICT, WHOLE_POST
 
 _CONTENTS = ("posts", "corrections", "handlings", "notes", "mutes", "deletes", "totals")
-_BATCH_RECORDS, _BATCH_SIZE = 2000, 4_000_000
 
 
 def is_empty(sql: sqlite3.Connection) -> bool:
@@ -35,7 +34,7 @@ class Loader:
         sql.execute(f"DELETE FROM facts WHERE name NOT IN {LISTED}", listed(OWN_FACTS))
         sql.execute("DELETE FROM offsets")
         sql.execute("DELETE FROM losses")
-        for batch in _batches(records):
+        for batch in dump.in_batches(records):
             try:
                 self._add_batch(batch)
             except sqlite3.IntegrityError:
@@ -122,18 +121,3 @@ class Loader:
         if name not in self._former_brands:
             self._former_brands[name] = totals.new_former_brand(self._sql, name)
         return self._former_brands[name]
-
-
-def _batches(records: Iterable[DumpRecord]) -> Iterator[list[Any]]:
-    """Each is of one kind, and a few megabytes at most."""
-    batch: list[DumpRecord] = []
-    size = 0
-    for record in records:
-        is_full = len(batch) == _BATCH_RECORDS or size >= _BATCH_SIZE
-        if batch and (is_full or type(record) is not type(batch[0])):
-            yield batch
-            batch, size = [], 0
-        batch.append(record)
-        size += len(dump.encode_record(record))
-    if batch:
-        yield batch

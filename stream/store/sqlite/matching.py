@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from stream.inputs.languages import language_code
-from stream.store.posts import SIDES, Grouping, PostQuery
+from stream.store.dump import WHOSE_LABELS
+from stream.store.posts import NO_AUTHOR, SIDES, Grouping, PostQuery, author_number
 from stream.store.search import EVERYTHING
 from stream.store.sqlite import rows, search, traits
 from stream.store.sqlite.blocks import Block, BlockCache, Verdicts
@@ -50,7 +51,7 @@ class Matcher:
 
     def __init__(self, sql: sqlite3.Connection, cache: BlockCache, query: PostQuery) -> None:
         self.sql, self.query, self._cache = sql, query, cache
-        self.whose = traits.WHOSE_LABELS.index(query.labels)
+        self.whose = WHOSE_LABELS.index(query.labels)
         self.brand = None if query.brand is None else traits.number_of(sql, ("brand", query.brand))
         self._is_muted, tags = _STATUSES[query.status]
         tags = tags | dict.fromkeys(_named_in(query), True)
@@ -62,7 +63,7 @@ class Matcher:
             self._languages = traits.number_of(sql, lang), list(traits.names_of(sql, "lang"))
         self._tags = [(traits.number_of(sql, name), wanted) for name, wanted in tags.items()]
         self._muted = np.array(rows.muted_authors(sql), np.int64).tobytes()
-        self._author = None if query.author is None else traits.author_number(query.author)
+        self._author = None if query.author is None else author_number(query.author)
         self._copy = None if query.copies_of is None else _copy_number(sql, query.copies_of)
 
     def matches(self, by: Grouping | None = None, before: int | None = None) -> Iterable[Matches]:
@@ -118,7 +119,7 @@ class Matcher:
         if self._is_muted is not None:
             met &= block.written_by(self._muted) == self._is_muted
         if self._author is not None:
-            met &= (block.author == self._author) & (self._author != traits.NO_AUTHOR)
+            met &= (block.author == self._author) & (self._author != NO_AUTHOR)
         if self._copy is not None:
             met &= block.copy == self._copy
         return met

@@ -11,8 +11,8 @@ import msgspec
 
 from stream.store.handling import Actions
 from stream.store.interface import StoreUpdate
-from stream.store.posts import LabelRecord
-from stream.store.sqlite import change_log, rows, schema, traits
+from stream.store.posts import NO_AUTHOR, LabelRecord, author_number
+from stream.store.sqlite import change_log, rows, schema
 from stream.store.sqlite.schema import LISTED, listed
 
 _TABLES = ("corrections", "handlings", "notes")
@@ -99,8 +99,8 @@ def add_actions(sql: sqlite3.Connection, actions: Actions) -> None:
             sql.execute("INSERT INTO notes VALUES (?, ?, ?, ?)", (*place, now, as_json(note)))
     # Readers apply mutes, so that muting an author rewrites none of their posts.
     for author, mute in actions.mutes.items():
-        number = traits.author_number(author)
-        if number == traits.NO_AUTHOR:
+        number = author_number(author)
+        if number == NO_AUTHOR:
             continue
         was_muted = sql.execute("DELETE FROM mutes WHERE author = ?", (number,)).rowcount > 0
         if mute:

@@ -12,7 +12,7 @@ import numpy as np
 from stream.messages import Scored
 from stream.store.backlog import Step
 from stream.store.handling import Assignment, Handling, Mark, Note
-from stream.store.posts import Correction, StoredPost
+from stream.store.posts import Correction, StoredPost, author_number
 from stream.store.sqlite import blocks, change_log, schema, totals, traits, word_index
 from stream.store.sqlite.schema import KEY_BITS, LISTED, decode_post, listed
 from stream.store.sqlite.traits import VERDICT
@@ -72,7 +72,7 @@ def read(
                 correction and _decode_correction(correction),
                 decode_handling(mark, assignment) if mark or assignment else None,
                 _oldest_first(notes) if notes else (),
-                bool(muted) and traits.author_number(post.author) in muted,
+                bool(muted) and author_number(post.author) in muted,
                 decode_themes(themes) if themes else (),
             )
             yield key, stored

@@ -17,7 +17,7 @@ import msgspec
 from stream.inputs.query_fields import fields_of
 from stream.messages import Post, Scored
 from stream.store.posts import readable, text_digest
-from stream.store.search import signs_in, spaced
+from stream.store.search import signs_in
 from stream.watch.query import Field
 
 KEY_BITS = 26
@@ -49,15 +49,6 @@ def next_revision(sql: sqlite3.Connection, name: str = "revision") -> None:
 
 def message_digest(message: str) -> str:
     return text_digest(decode_post(message).text)
-
-
-def fingerprint(text: str) -> int:
-    """A hash that fits a column of integers."""
-    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), signed=True)
-
-
-def search_words(post: Post) -> str:
-    return spaced(f"{readable(post.text)}\n{post.author or ''}")
 
 
 def search_tags(post: Post) -> str:

@@ -82,11 +82,27 @@ def _either(expressions: list[str]) -> str:
     return f"({' OR '.join(expressions or [_NO_POST])})"
 
 
-def _phrases(term: Term) -> list[str]:
+def spellings(term: Term) -> list[tuple[str, bool]]:
+    """The texts to look for, each with whether its last token may go on."""
     text = spaced(term.text).replace('"', " ")
     # A syllable is a whole token, and whatever follows it is another.
     goes_on = term.prefix and not text.endswith(PADDING)
-    return [f'"{text}"', f'"{_unstemmed(text)}"*'] if goes_on else [f'"{text}"']
+    return [(text, False), (_unstemmed(text), True)] if goes_on else [(text, False)]
+
+
+def tokens_of(texts: Sequence[str]) -> list[list[str]]:
+    """As the index has them, for texts that are `spaced`."""
+    tokens: list[list[str]] = [[] for _ in texts]
+    with closing(_index_of(texts)) as sql:
+        sql.execute("CREATE VIRTUAL TABLE stems USING fts5vocab (texts, instance)")
+        # The stemmer works on bytes, and can cut a character short.
+        for row, token in sql.execute("SELECT doc, cast(term AS BLOB) FROM stems ORDER BY offset"):
+            tokens[row].append(token.decode(errors="replace"))
+    return tokens
+
+
+def _phrases(term: Term) -> list[str]:
+    return [f'"{text}"{"*" * goes_on}' for text, goes_on in spellings(term)]
 
 
 @lru_cache(maxsize=256)
@@ -95,11 +111,9 @@ def _unstemmed(prefix: str) -> str:
 
     FTS5 stems a prefix too, so pay* would find "pain" and miss "payment". It makes "pay" of "paye".
     """
-    with closing(_index_of([prefix, f"{prefix}e"])) as sql:
-        sql.execute("CREATE VIRTUAL TABLE stems USING fts5vocab (texts, instance)")
-        last = dict(sql.execute("SELECT doc, term FROM stems ORDER BY doc, offset"))
-    word = re.findall(r"[^\W_]*$", prefix.lower())[0]
-    return f"{prefix}e" if last.get(0) != word and last.get(1) == word else prefix
+    plain, longer = (tokens[-1:] for tokens in tokens_of([prefix, f"{prefix}e"]))
+    word = re.findall(r"[^\W_]*$", prefix.lower())[:1]
+    return f"{prefix}e" if plain != word and longer == word else prefix
 
 
 def highlights(query: Query, texts: Sequence[str]) -> list[list[tuple[int, int]]]:

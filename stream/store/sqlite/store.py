@@ -24,6 +24,7 @@ from stream.store.interface import (
     StoreUpdate,
 )
 from stream.store.posts import (
+    MOST_SAMPLED,
     AuthorTally,
     Grouping,
     Order,
@@ -53,7 +54,6 @@ from stream.store.sqlite.schema import KEY_BITS, LISTED, OWN_FACTS, listed
 from stream.store.sqlite.snapshot import SqliteSnapshot
 from stream.store.sqlite.writer import SqliteWriter
 
-_MOST_SAMPLED = 20_000
 _SAMPLED_AT_ONCE = 100
 _PAGE_CHARACTERS = 2_000_000
 
@@ -125,7 +125,7 @@ class SqliteStore(PostStore):
     def sample(self, query: PostQuery, chance: random.Random) -> Iterator[StoredPost]:
         with self._matching(query) as matcher:
             keys = column(list(matcher.matches()), "key")
-        size = min(len(keys), _MOST_SAMPLED)
+        size = min(len(keys), MOST_SAMPLED)
         keys = np.random.default_rng(chance.getrandbits(64)).choice(keys, size, replace=False)
         for start in range(0, size, _SAMPLED_AT_ONCE):
             with self._database.reading() as sql:

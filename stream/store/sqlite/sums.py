@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stream.store.posts import DAY, SIDES, AuthorTally, Grouping, Period, Tally
+from stream.store.posts import DAY, NO_AUTHOR, SIDES, AuthorTally, Grouping, Period, Tally
 from stream.store.sqlite import rows, totals, traits
 from stream.store.sqlite.matching import Matcher, column, grouped
 from stream.store.sqlite.schema import KEY_BITS
-
-_NOTHING = Tally()
+from stream.store.tallying import as_tallies
 
 
 def over_time(matcher: Matcher, period: Period) -> list[Tally]:
     brand = traits.WHOLE_POST if matcher.brand is None else matcher.brand
-    return _tallies(_sums(matcher, period, None, [brand])[:, 0])
+    return as_tallies(_sums(matcher, period, None, [brand])[:, 0])
 
 
 def over_time_by(matcher: Matcher, period: Period, by: Grouping) -> dict[str, list[Tally]]:
@@ -23,7 +22,7 @@ def over_time_by(matcher: Matcher, period: Period, by: Grouping) -> dict[str, li
     numbers = sorted(names)
     sums = _sums(matcher, period, by, numbers)
     with_posts, steps = np.flatnonzero(sums[..., 0].any(axis=(0, 2))), len(sums)
-    tallies = _tallies(sums.swapaxes(0, 1)[with_posts].reshape(-1, len(SIDES), 3))
+    tallies = as_tallies(sums.swapaxes(0, 1)[with_posts].reshape(-1, len(SIDES), 3))
     return {
         names[numbers[group]]: tallies[at * steps : (at + 1) * steps]
         for at, group in enumerate(with_posts)
@@ -38,7 +37,7 @@ def top_authors(matcher: Matcher, limit: int, by_reach: bool) -> list[AuthorTall
     order, starts = grouped(authors)
     posts, latest = np.diff(starts, append=len(order)), np.maximum.reduceat(order, starts)
     reach = np.add.reduceat(reaches[order], starts)
-    amounts = np.where(authors[latest] == traits.NO_AUTHOR, -1, reach if by_reach else posts)
+    amounts = np.where(authors[latest] == NO_AUTHOR, -1, reach if by_reach else posts)
     least = np.sort(amounts)[-limit:][0]
     top = np.flatnonzero(amounts >= max(least, 0))
     top = top[np.lexsort((-latest[top], -amounts[top]))[:limit]]
@@ -50,7 +49,7 @@ def top_authors(matcher: Matcher, limit: int, by_reach: bool) -> list[AuthorTall
     result = []
     for author, (_, stored) in zip(top, named, strict=True):
         theirs = order[starts[author] :][: posts[author]]
-        [tally] = _tallies(_summed(side[theirs], net[theirs], len(SIDES))[None])
+        [tally] = as_tallies(_summed(side[theirs], net[theirs], len(SIDES))[None])
         result.append(AuthorTally(stored.post.author or "", tally, int(reach[author])))
     return result
 
@@ -92,13 +91,3 @@ def _sums(
 def _summed(cells: np.ndarray, net: np.ndarray, size: int) -> np.ndarray:
     net = net.astype(float)
     return np.stack([np.bincount(cells, weights, size) for weights in (None, net, net**2)], axis=-1)
-
-
-def _tallies(sums: np.ndarray) -> list[Tally]:
-    """From shape (tallies, sides, 3)."""
-    tallies = [_NOTHING] * len(sums)
-    filled = np.flatnonzero(sums[..., 0].any(axis=1))
-    sides, nets = sums[filled, :, 0].astype(int), sums[filled, :, 1:].sum(axis=1)
-    for at, *fields in zip(filled.tolist(), *sides.T.tolist(), *nets.T.tolist(), strict=True):
-        tallies[at] = Tally(*fields)
-    return tallies

@@ -15,16 +15,14 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from stream.messages import Post
-from stream.store.posts import DAY, SIDES, Period, StoredPost, receipt_number
+from stream.store.dump import WHOSE_LABELS
+from stream.store.posts import DAY, SIDES, Period, StoredPost, receipt_lapses, receipt_number
 from stream.store.sqlite import schema, traits
-from stream.store.sqlite.traits import VERDICT, WHOSE_LABELS
+from stream.store.sqlite.traits import VERDICT
 from stream.watch.brand_checks import name_key
 
 TOTAL = np.dtype([("brand", "<u4"), ("sums", "<f8", (len(WHOSE_LABELS), len(SIDES), 3))])
 """The last axis holds the posts, their net sentiments and the squares of those."""
-
-# A file may be imported again at any time, so the receipts of imported posts never lapse.
-_LIVE_RECEIPTS_LAST = 365 * DAY
 
 FORMER = "former brand"
 
@@ -36,8 +34,7 @@ def add(sql: sqlite3.Connection, posts: Iterable[StoredPost]) -> None:
     for stored in (each for each in posts if each.counts):
         day, verdicts = stored.time // DAY, traits.verdicts(stored, numbers)
         days[day].append((stored.time, verdicts))
-        lapses = int(time.time()) + _LIVE_RECEIPTS_LAST if stored.post.mode == "live" else None
-        receipts.append((receipt_number(stored.post), day, verdicts, lapses))
+        receipts.append((receipt_number(stored.post), day, verdicts, receipt_lapses(stored.post)))
     sql.executemany("INSERT OR REPLACE INTO receipts VALUES (?, ?, ?, ?)", receipts)
     for day, entries in days.items():
         sql.execute(

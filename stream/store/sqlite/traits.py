@@ -17,9 +17,15 @@ import numpy as np
 
 from stream.inputs.query_fields import fields_of
 from stream.messages import Post
-from stream.store.dump import Whose
-from stream.store.posts import StoredPost, author_key, copy_key, reach, sentiments, theme_set
-from stream.store.sqlite.schema import fingerprint
+from stream.store.posts import (
+    StoredPost,
+    author_number,
+    copy_key,
+    fingerprint,
+    reach,
+    sentiments,
+    theme_set,
+)
 from stream.watch.query import Field
 
 FIXED = np.dtype([("key", "<i8"), ("author", "<i8"), ("copy", "<i8"), ("reach", "<u4")])
@@ -27,12 +33,8 @@ VERDICT = np.dtype([("brand", "<u4"), ("side", "u1", 2), ("net", "<f4", 2)])
 """Sides and net sentiments come in the order of `WHOSE_LABELS`."""
 TAG = np.dtype("<u4")
 
-WHOSE_LABELS: tuple[Whose, ...] = ("corrected", "model")
-
 WHOLE_POST = 0
 """In place of a brand or tag. It marks where each post begins when rows are joined."""
-
-NO_AUTHOR = 0
 
 Name = tuple[str, str]
 """A kind, such as "brand" or "source", and a value."""
@@ -73,10 +75,6 @@ def names_of(sql: sqlite3.Connection, kind: str) -> dict[int, str]:
 
 def _compared(name: Name) -> Name:
     return ("source", Field.of(*name).value) if name[0] == "source" else name
-
-
-def author_number(author: str | None) -> int:
-    return fingerprint(key) if author and (key := author_key(author)) else NO_AUTHOR
 
 
 def fixed(key: int, post: Post) -> bytes:

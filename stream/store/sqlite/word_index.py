@@ -6,6 +6,7 @@ from operator import itemgetter
 
 from stream.inputs.query_fields import fields_of
 from stream.messages import Post
+from stream.store.posts import searched_text
 from stream.store.sqlite import schema
 
 KeyedPosts = Iterable[tuple[int, Post]]
@@ -46,4 +47,4 @@ def differs(old: Post, new: Post) -> bool:
 def _entries(posts: KeyedPosts) -> Iterable[tuple[int, str, str]]:
     # The index takes ascending keys far faster than any others.
     for key, post in sorted(posts, key=itemgetter(0)):
-        yield key, schema.search_words(post), schema.search_tags(post)
+        yield key, searched_text(post), schema.search_tags(post)

@@ -6,15 +6,14 @@ from operator import itemgetter
 from stream.messages import Scored
 from stream.store.backlog import Step
 from stream.store.interface import StoreLoss, StoreUpdate
-from stream.store.posts import axis_time, text_digest
+from stream.store.losses import losses_found
+from stream.store.posts import DELETES_OUTLIVE_POSTS_BY, axis_time, text_digest
 from stream.store.sqlite import change_log, remarks, rows, schema, totals
 from stream.store.sqlite.database import Database, empty_log
 from stream.store.sqlite.schema import KEY_BITS, LISTED, decode_post, listed
 
 _EXPIRE_EVERY = 5
 _EXPIRED_AT_ONCE = 2000
-# A copy of a deleted post can still arrive late, from a source's look-back or a replay.
-_DELETES_OUTLIVE_POSTS_BY = 30 * 86400
 # A scrub rewrites the whole search index, so the larger that is, the rarer it has to be.
 _REST_PER_SCRUB_SECOND = 200
 _SHORTEST_REST, _REST_BESIDE_A_LONG_READ, _LONGEST_REST = 1, 20, 3600
@@ -32,9 +31,8 @@ class SqliteWriter:
         with self._database.transaction() as sql:
             change_log.add_deletes(sql, update.deletes)
             self._drop(list(rows.keys_of(sql, update.deletes).values()))
-            found = self._add_posts(update.posts)
-            stale = remarks.apply(sql, update)
-            found += [StoreLoss("stale_label", "labeled", len(stale), time.time(), _example(stale))]
+            too_old, replaced = self._add_posts(update.posts)
+            found = losses_found(too_old, replaced, remarks.apply(sql, update))
             themed = rows.keys_of(sql, update.themes)
             rows.set_themes(sql, {key: update.themes[each] for each, key in themed.items()})
             losses = [] if update.reread else [x for x in update.losses + found if x.records]
@@ -75,7 +73,7 @@ class SqliteWriter:
             self._drop(old)
             remarks.expire(sql, cutoff)
             totals.drop_lapsed_receipts(sql)
-            change_log.forget_deletes(sql, cutoff - _DELETES_OUTLIVE_POSTS_BY)
+            change_log.forget_deletes(sql, cutoff - DELETES_OUTLIVE_POSTS_BY)
             sql.execute("DELETE FROM losses WHERE latest < ?", (cutoff,))
         return len(old) == _EXPIRED_AT_ONCE
 
@@ -101,7 +99,10 @@ class SqliteWriter:
         self._sql.execute(f"DELETE FROM former_traits WHERE key IN {LISTED}", listed(keys))
         rows.remove(self._sql, keys)
 
-    def _add_posts(self, posts: list[tuple[Scored, float]]) -> list[StoreLoss]:
+    def _add_posts(
+        self, posts: list[tuple[Scored, float]]
+    ) -> tuple[set[str], list[tuple[Scored, Scored]]]:
+        """Returns the ids of those that came too late, and each replaced post with the new."""
         now = time.time()
         too_old: list[Scored] = []
         copies: dict[str, list[tuple[float, int, Scored]]] = {}
@@ -131,11 +132,7 @@ class SqliteWriter:
         self._sql.executemany("INSERT OR IGNORE INTO backlog VALUES (?, ?)", arrived)
         totals.take_back(self._sql, (row.post for row in placed))
 
-        refused = {post.id for post in too_old if not self._has_text_of(post)}
-        return [
-            StoreLoss("too_old", "scored", len(refused), now, _example(refused)),
-            StoreLoss("replaced", "scored", len(replaced), now, _example_of_replacing(replaced)),
-        ]
+        return {post.id for post in too_old if not self._has_text_of(post)}, replaced
 
     def _has_text_of(self, post: Scored) -> bool:
         stored = self._stored(post.id)
@@ -147,16 +144,3 @@ class SqliteWriter:
             return False
         note = "INSERT OR IGNORE INTO replaced_texts VALUES (?, ?)"
         return bool(self._sql.execute(note, (old.id, digest)).rowcount)
-
-
-def _example(ids: set[str]) -> str:
-    return f"such as id {min(ids)}" if ids else ""
-
-
-def _example_of_replacing(pairs: list[tuple[Scored, Scored]]) -> str:
-    """A change of source is the likeliest sign of two posts sharing an id, so it comes first."""
-    for old, new in pairs:
-        if old.source != new.source:
-            sources = (post.source or "no source" for post in (old, new))
-            return f"such as id {old.id}, from {' and then from '.join(sources)}"
-    return _example({old.id for old, _ in pairs})

@@ -1,0 +1,228 @@
+"""What all of a store's processes must agree on, and the count that orders their writes.
+
+OpenSearch has no transactions, so a writer takes a `Turn`: a range of serial numbers, which it puts
+on what it writes and gives up when all is confirmed. Everything below `Head.settled` is therefore
+complete and searchable, which is what exports, the hourly sums and the queues go by.
+"""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import msgspec
+
+from stream.store.dump import SavedLoss
+from stream.store.handling import Mute
+from stream.store.interface import StoreDamagedError, StoreUnavailableError, StoreUnpreparedError
+from stream.store.opensearch.documents import Documents, Place, decoded
+from stream.store.opensearch.indices import FORMAT, STATE
+
+HEAD, CATALOGUE = (STATE, "head"), (STATE, "catalogue")
+
+# A writer gives up long before others take it for dead, so their clocks may differ by minutes.
+_TURN_SECONDS, _TURN_LAPSES_AFTER = 180, 600
+
+
+class Serials(msgspec.Struct):
+    """Those from `start` up to `end`, taken at a time."""
+
+    start: int
+    end: int
+    taken: float
+
+
+class Head(msgspec.Struct):
+    """What changes with every batch."""
+
+    format: int = FORMAT
+    identity: str = msgspec.field(default_factory=lambda: uuid.uuid4().hex)
+    next_serial: int = 1
+    turns: dict[str, Serials] = {}
+    revision: int = 0
+    labels_revision: int = 0
+    longest_post: int = 0
+    forgotten_below: int = 0
+    """Some deletes with a lower serial are no longer known."""
+    is_loading: bool = False
+    offsets: dict[str, int] = {}
+    facts: dict[str, str] = {}
+    losses: list[SavedLoss] = []
+
+    @property
+    def settled(self) -> int:
+        return min((turn.start for turn in self.turns.values()), default=self.next_serial)
+
+    def drop_lapsed_turns(self) -> None:
+        oldest = time.time() - _TURN_LAPSES_AFTER
+        self.turns = {name: turn for name, turn in self.turns.items() if turn.taken > oldest}
+
+
+class Muting(msgspec.Struct):
+    """It stays when the author is unmuted, so that an export can tell what changed."""
+
+    author: str
+    mute: Mute | None
+    changed: int
+
+
+class Retirement(msgspec.Struct):
+    """A day's index on its way out. `serial` tells it from an earlier index of the same day."""
+
+    serial: int
+    muted: frozenset[int]
+    is_in_totals: bool = False
+
+
+class HourlySums(msgspec.Struct):
+    """Which documents hold the sums of the posts that were added below a serial."""
+
+    below: int = 0
+    muted: frozenset[int] = frozenset()
+    without: frozenset[int] = frozenset()
+    """The retired days that they leave out."""
+    editions: dict[int, str] = {}
+    """By day on the time axis."""
+
+
+class Catalogue(msgspec.Struct):
+    """What changes seldom. Brands and authors are numbers."""
+
+    brands: dict[int, str] = {}
+    next_brand: int = 1
+    heirs: dict[int, str] = {}
+    """For a removed brand that is in the totals, the `name_key` of the one that inherits them."""
+    in_totals: set[int] = set()
+    totals_edition: int = 0
+    mutings: dict[int, Muting] = {}
+    retired: dict[int, Retirement] = {}
+    sums: HourlySums = msgspec.field(default_factory=HourlySums)
+
+    @property
+    def muted(self) -> frozenset[int]:
+        return frozenset(author for author, each in self.mutings.items() if each.mute)
+
+    @property
+    def brand_numbers(self) -> dict[str, int]:
+        return {name: number for number, name in self.brands.items()}
+
+    def new_brand(self) -> int:
+        self.next_brand += 1
+        return self.next_brand - 1
+
+
+@dataclass
+class Turn:
+    """A writer's serials. `ending` changes the head in the same write that gives them up."""
+
+    serial: int
+    deadline: float
+    changes_posts: bool = True
+    changes_labels: bool = False
+    longest_post: int = 0
+    ending: Callable[[Head], None] = field(default=lambda head: None)
+
+    def check(self) -> None:
+        """Call it before each write."""
+        if time.time() > self.deadline:
+            raise StoreUnavailableError("OpenSearch took minutes over one batch. Check its load.")
+
+
+class State:
+    """Any thread may use it. Only a store's writers may `create` it."""
+
+    def __init__(self, documents: Documents, may_create: bool) -> None:
+        self._documents, self._may_create = documents, may_create
+        self._unfinished: list[str] = []
+        self._catalogue: tuple[object, Catalogue] = None, Catalogue()
+
+    def read(self) -> tuple[Head, Catalogue]:
+        """The catalogue is the same object for as long as it is unchanged, so leave it as it is."""
+        hits = self._documents.hits([HEAD, CATALOGUE])
+        if HEAD not in hits:
+            self._create()
+            return self.read()
+        source, hit = hits[HEAD]["_source"], hits.get(CATALOGUE, {})
+        if source["format"] > FORMAT:
+            raise StoreDamagedError(
+                f"A later release wrote the store {self._name}. Upgrade polarity-stream."
+            )
+        version = source["identity"], hit.get("_seq_no"), hit.get("_primary_term")
+        known = self._catalogue
+        if known[0] != version:
+            known = self._catalogue = version, decoded(hit.get("_source", {}), Catalogue)
+        (head := decoded(source, Head)).drop_lapsed_turns()
+        return head, known[1]
+
+    def change_head(self, edit: Callable[[Head], object]) -> Head:
+        """`edit` may be called several times, each with the head as it then is."""
+
+        def decide(head: Head | None) -> Head:
+            if head is None or head.format != FORMAT:
+                self.read()
+                raise StoreUnavailableError(f"The store {self._name} has just been made anew.")
+            head.drop_lapsed_turns()
+            edit(head)
+            return head
+
+        return self._documents.change_one(Head, HEAD, decide)
+
+    def change_catalogue(self, edit: Callable[[Catalogue], object]) -> Catalogue:
+        def decide(catalogue: Catalogue | None) -> Catalogue:
+            edit(catalogue := catalogue or Catalogue())
+            return catalogue
+
+        return self._documents.change_one(Catalogue, CATALOGUE, decide)
+
+    @contextmanager
+    def turn(self, size: int = 0) -> Iterator[Turn]:
+        """With `size` serials after its own. One that fails stays open until the next succeeds."""
+        try:
+            name = self._unfinished.pop()
+        except IndexError:
+            name = uuid.uuid4().hex
+
+        def begin(head: Head) -> None:
+            start = head.turns[name].start if name in head.turns else head.next_serial
+            head.next_serial += size + 1
+            head.turns[name] = Serials(start, head.next_serial, time.time())
+
+        def end(head: Head) -> None:
+            if head.identity != begun.identity:
+                raise StoreUnavailableError(f"The store {self._name} has just been made anew.")
+            head.turns.pop(name, None)
+            head.revision += turn.changes_posts
+            head.labels_revision += turn.changes_labels
+            head.longest_post = max(head.longest_post, turn.longest_post)
+            turn.ending(head)
+
+        try:
+            deadline, begun = time.time() + _TURN_SECONDS, self.change_head(begin)
+            yield (turn := Turn(begun.next_serial - size - 1, deadline))
+            self.change_head(end)
+        except BaseException:
+            self._unfinished.append(name)
+            raise
+
+    @property
+    def _name(self) -> str:
+        return self._documents.connection.name
+
+    def _create(self) -> None:
+        if not self._may_create:
+            raise StoreUnpreparedError(
+                f"No indexer has prepared the store {self._name} yet. Start `polarity indexer`."
+            )
+        others = set(self._documents.indices.existing()) - {STATE}
+
+        def decide(present: dict[Place, Head | None]) -> dict[Place, Head]:
+            if others and present[HEAD] is None:
+                pattern = self._documents.indices.every_one
+                raise StoreDamagedError(
+                    f"The store {self._name} has lost its state. Restore a backup under another "
+                    f"name, or delete the indices {pattern} to fill it again from the topics."
+                )
+            return {} if present[HEAD] else {HEAD: Head()}
+
+        self._documents.change(Head, [HEAD], decide)
