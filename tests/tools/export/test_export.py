@@ -180,6 +180,7 @@ def test_the_warehouse_recipe_in_the_manual(filled, tmp_path, monkeypatch):
     ]
 
 
+@pytest.mark.usefixtures("on_sqlite")
 def test_the_command_takes_the_pages_filters(filled, tmp_path):
     add(filled, actions=Actions(marks={"3": Mark("irrelevant", "kim", oracle.AT)}))
     for flags, expected in [
@@ -207,6 +208,7 @@ def test_a_mistyped_brand_or_theme_is_warned_of(filled, tmp_path):
     assert export(filled, out, brand="Acme", theme="bags", lang="fr") == f"{out}: 0 post(s)"
 
 
+@pytest.mark.usefixtures("on_sqlite")
 def test_bad_flags_are_refused_and_write_nothing(filled, tmp_path):
     export(filled, first := tmp_path / "first.csv")
     before = sorted(tmp_path.iterdir())
@@ -261,6 +263,7 @@ def test_an_old_export_is_warned_of_and_then_refused(filled, tmp_path, monkeypat
         after(61)
 
 
+@pytest.mark.usefixtures("on_sqlite")
 def test_a_bookmark_in_its_first_form_can_still_be_followed(tmp_path):
     shutil.copy(ROOT / "tests/fixtures/post-store-v4.sqlite", tmp_path / "posts.sqlite")
     with store_at(tmp_path / "posts.sqlite") as store:
