@@ -1,9 +1,13 @@
 import resource
 from contextlib import closing
 
+import pytest
+
 from stream.kafka.clients import new_admin
 from tests.support.kafka import flags, http_get, produce, read_json, scrape
 from tests.support.web import bytes_on_disk, expire, scored
+
+pytestmark = pytest.mark.usefixtures("on_sqlite")
 
 
 def batch(start, stop):
