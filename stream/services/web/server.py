@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 from aiohttp import web
@@ -19,10 +20,14 @@ from stream.store import open_store
 
 # A change waits seconds for an absent broker, and a few of those must not hold up reading.
 _THREADS = 32
+# A query gives up the GIL at every row, and a thread that is busy with sent posts then keeps it for
+# this long. At Python's 5 ms, the overview's few hundred rows would wait over a second.
+_SWITCH_SECONDS = 0.0005
 
 
 def serve(settings: Settings, rebuild: Confirm | None = None) -> None:
     """Serve the page. `rebuild` first empties the store, which then fills from the topics."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
     access = Access(settings.web)
     store = (
         open_to_index(settings, rebuild) if page_indexes(settings) else open_store(settings, "read")
