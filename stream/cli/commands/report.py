@@ -55,6 +55,7 @@ def command(
     from stream.insight.report.content import gather, known_brand
     from stream.insight.report.rendering import report_page
     from stream.insight.report.sources import read_desk, sources_of
+    from stream.kafka.connection import wait_for_broker
     from stream.store import open_store
     from stream.watch.in_force import BrandFollower
     from stream.watch.incidents import IncidentTopic
@@ -74,6 +75,7 @@ def command(
         _period(period, posts, ZoneInfo("UTC"), now)  # A mistake is better found before a wait.
         posts.summary()
         try:
+            wait_for_broker(settings.kafka)
             watch.read_once()
             incidents.read_once()
         except ServiceError as error:
