@@ -136,7 +136,9 @@ def test_a_query_is_typed_mended_and_highlighted(site, tab):
 
     tab.keyboard.press("/")
     tab.keyboard.type("lost OR (bag OR luggage")
-    expect(tab.get_by_role("alert")).to_contain_text("This bracket is never closed")
+    # Panels that were refused the same query may say so first.
+    problem = tab.get_by_role("alert").and_(tab.locator(".query-problem"))
+    expect(problem).to_contain_text("This bracket is never closed")
     expect(tab.locator(".query-problem mark")).to_have_text("(")
     expect(tab.get_by_role("searchbox")).to_have_attribute("aria-invalid", "true")
     tab.keyboard.type(")")
