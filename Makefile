@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+PIP := $(BIN)/python -m pip
+INSTALL := $(PIP) install --quiet --constraint constraints.txt
 # The tests spend much of their time waiting for brokers, so this suits even two cores.
-JOBS ?= 3
+JOBS ?= 4
 DATA ?= ../shared/data
 
-.PHONY: demo quick test faults benchmarks starter generated constraints
+.PHONY: demo quick checks test faults benchmarks starter generated constraints
 
 demo: .venv/.demo  ## Run every part on a sample. Pass flags as ARGS="--replay FILE".
 	$(BIN)/polarity demo $(ARGS)
@@ -16,13 +17,15 @@ quick: .venv/.dev  ## ruff, the import rules and the tests that are not marked s
 	$(BIN)/lint-imports
 	$(BIN)/pytest --quiet --numprocesses 2 --dist loadgroup -m "not slow" $(ARGS)
 
-test: .venv/.dev node_modules/.installed
+checks: .venv/.dev node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	npm run --silent check
-	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup $(ARGS)
+
+test: checks
+	$(BIN)/pytest --numprocesses $(JOBS) --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 faults: .venv/.dev  ## Inflict every fault under load. Takes SEED=7, and ARGS="-k brokers".
 	FAULTS_SEED=$(SEED) $(BIN)/pytest tests/faults/long_run.py --capture=tee-sys $(ARGS)
@@ -39,7 +42,7 @@ generated: .venv/.dev  ## Rewrite the files that are made from code.
 	$(BIN)/python -m docs.reference
 
 constraints: .venv/.dev  ## Pin the versions that are installed.
-	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+	$(PIP) freeze --exclude-editable > constraints.txt
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12")'

@@ -1,3 +1,4 @@
+import gc
 import os
 import pkgutil
 import subprocess
@@ -35,6 +36,8 @@ SLOW_FIXTURES = {
     "shared",
     "spawn",
 }
+# Long groups start first, so that no worker is left alone with one at the end.
+LONGEST_GROUPS = ("browser", "web", "faults", "end_to_end", "cluster", "deploy")
 
 
 @pytest.fixture(scope="session")
@@ -75,9 +78,31 @@ def pytest_ignore_collect(collection_path, config):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if SLOW_FIXTURES.intersection(item.fixturenames):
+        if SLOW_FIXTURES.intersection(item.fixturenames) or _is_on_opensearch(item):
             item.add_marker(pytest.mark.slow)
-        # Tests that share a costly fixture stay on one worker: a file's, or a whole folder's.
-        folder = item.path.parent.name
-        group = folder if folder in ("cluster", "web") else f"{folder}-{item.path.stem}"
-        item.add_marker(pytest.mark.xdist_group(group))
+        item.add_marker(pytest.mark.xdist_group(_group_of(item)))
+    slow_groups = {_group_of(item) for item in items if item.get_closest_marker("slow")}
+
+    def turn(item):
+        group = _group_of(item)
+        return [not group.startswith(each) for each in LONGEST_GROUPS], group not in slow_groups
+
+    items.sort(key=turn)
+
+
+def pytest_collection_finish():
+    """Spare each full garbage collection the libraries that the tests have imported."""
+    gc.freeze()
+
+
+def _is_on_opensearch(item):
+    """The stores' tests ask for the node only as they run."""
+    return hasattr(item, "callspec") and item.callspec.params.get("new_address") == "http"
+
+
+def _group_of(item):
+    """Tests that share a costly fixture stay on one worker: a file's, or a whole folder's."""
+    folder, name = item.path.parent.name, item.path.stem
+    if folder == "web" and name.startswith("test_browser"):
+        return "browser"
+    return folder if folder in ("cluster", "web") else f"{folder}-{name}"
