@@ -8,6 +8,9 @@ import pytest
 from tests.support.kafka import http_get, scrape, wait_until
 from tests.support.people import TOKEN
 
+# Only the first test is about what the demo scores and learns.
+FAST = {"POLARITY_SCORER__EFFORT": "fast"}
+
 
 class Demo:
     """A demo whose parts are all up, and a list of every process that it has started."""
@@ -59,7 +62,9 @@ def test_live_posts_are_scored_until_a_signal_stops_everything(start_demo, jetst
     jetstream.post("I love coffee")
     jetstream.post("I love tea")
     live = ["--live", "bluesky", "--track", "coffee"]
-    demo = start_demo(*live, POLARITY_INGEST__BLUESKY_URL=jetstream.url, POLARITY_WEB__TOKEN=TOKEN)
+    demo = start_demo(
+        *live, **FAST, POLARITY_INGEST__BLUESKY_URL=jetstream.url, POLARITY_WEB__TOKEN=TOKEN
+    )
     assert http_get(demo.ports["page"], "/api/status")[0] == 401
     demo.command.wait_until(
         lambda: scrape(demo.ports["scorer"]).total("polarity_brand_mentions_total", brand="coffee")
@@ -72,7 +77,7 @@ def test_live_posts_are_scored_until_a_signal_stops_everything(start_demo, jetst
 
 
 def test_a_part_that_fails_stops_the_rest_and_is_named(start_demo):
-    demo = start_demo()
+    demo = start_demo(**FAST)
     [scorer] = [process for process in demo.processes if "scorer" in process.cmdline()]
     scorer.kill()
 

@@ -30,8 +30,9 @@ def test_it_names_exactly_the_records_that_a_scorer_jumped_over(kafka_settings, 
         ahead = {TopicPartition(topics.raw, 0): OffsetAndMetadata(jumped, "", -1)}
         admin.alter_group_offsets(f"{kafka_settings.prefix}.scorer", ahead)
     port = free_port()
+    arguments = [*flags(kafka_settings), "--effort", "fast", "--metrics-port", port]
     only_english = {"POLARITY_SCORER__LANGUAGES": '["en"]'}
-    scorer = spawn("scorer", *flags(kafka_settings), "--metrics-port", port, env=only_english)
+    scorer = spawn("scorer", *arguments, env=only_english)
     scorer.wait_until(lambda: committed(kafka_settings) == len(items))
 
     ledger.audit(kafka_settings)

@@ -38,11 +38,13 @@ def test_the_wheel_has_every_file_and_scores(tmp_path):
         f"assert ensemble.__file__.startswith({str(site)!r}); sys.argv = ['polarity', 'score'];"
         "distribution('polarity-stream').entry_points['polarity'].load()()"
     )
+    # The checkout's kernels serve. tests/cli/test_first_run.py compiles them afresh.
+    compiled = {"NUMBA_CACHE_DIR": str(ROOT / "ensemble/__pycache__")}
     printed = subprocess.check_output(
         [sys.executable, "-c", program],
         input="love it\nОтвратительный сервис, больше никогда\n".encode(),
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(site)},
+        env=compiled | os.environ | {"PYTHONPATH": str(site)},
     )
     scored = [(each["lang"], each["label"]) for each in map(json.loads, printed.splitlines())]
     assert scored == [("en", "positive"), ("ru", "negative")]

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import cache
 
 import numpy as np
 import pytest
@@ -28,6 +29,18 @@ def downloaded():
             fetch(name, "model.safetensors")
     except OSError:
         missing("models from Hugging Face")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def read_once():
+    """Reading the classifier takes seconds, and most of these tests name it."""
+    classifier = cache(lambda: read_pretrained(SST2))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            "ensemble.naming.read_pretrained",
+            lambda name: classifier() if name == SST2 else read_pretrained(name),
+        )
+        yield
 
 
 @pytest.fixture
