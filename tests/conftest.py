@@ -37,7 +37,7 @@ SLOW_FIXTURES = {
     "spawn",
 }
 # Long groups start first, so that no worker is left alone with one at the end.
-LONGEST_GROUPS = ("browser", "web", "faults", "end_to_end", "cluster", "deploy")
+LONGEST_GROUPS = ("browser", "web", "faults", "end_to_end", "cluster", "store", "deploy", "trainer")
 
 
 @pytest.fixture(scope="session")
@@ -66,6 +66,17 @@ def polarity():
         return result
 
     return run
+
+
+class _Folder(pytest.Package):
+    """Stops the servers of `scope="package"` after its last test, though it has no __init__.py."""
+
+    def setup(self):
+        pass
+
+
+def pytest_collect_directory(path, parent):
+    return _Folder.from_parent(parent, path=path)
 
 
 def pytest_ignore_collect(collection_path, config):

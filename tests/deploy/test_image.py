@@ -28,6 +28,7 @@ def test_each_install_makes_its_own_private_token_and_keeps_it(tmp_path):
     assert link(tmp_path / "one") == first != link(tmp_path / "two")
 
 
+@pytest.mark.slow
 def test_a_token_of_the_users_own_wins_and_is_not_stored(tmp_path):
     config = tmp_path / "polarity.toml"
     config.write_text('[web]\ntoken = "from-the-settings-file"')
@@ -45,6 +46,7 @@ def test_with_opensearch_the_token_is_kept_in_the_volume(tmp_path, monkeypatch):
     assert token() == token() == (tmp_path / "token").read_text()
 
 
+@pytest.mark.slow
 def test_the_desk_runs_up_and_says_how_to_sign_in(tmp_path):
     (tmp_path / "data").touch()
     command = [sys.executable, IMAGE / "page.py", "up", "--data", tmp_path / "data"]
