@@ -67,7 +67,8 @@ class Backlog(ABC):
     def peek(self, step: Step, limit: int, with_vectors: bool = False) -> list[QueuedPost]:
         """The newest posts that wait for the step. They wait on until `finish`.
 
-        There are fewer than `limit` if that would pass a few megabytes.
+        There are fewer than `limit` if that would pass a few megabytes. For `ARRIVED`, a store
+        may take the newest to be the last that arrived.
         """
 
     @abstractmethod

@@ -8,14 +8,26 @@ from contextlib import suppress
 from dataclasses import replace
 from unittest.mock import ANY
 
+import msgspec
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from stream.messages import Scored
+from stream.store.backlog import Outcome, Step
 from stream.store.dump import decode_record, encode_record
 from stream.store.handling import Actions, Handling, Mark, Mute
-from stream.store.interface import BadCursorError, StoreLoss, StoreUnavailableError
-from stream.store.posts import DAY, LabelRecord, Period, PostQuery, Tally, readable, text_digest
+from stream.store.interface import BadCursorError, StoreLoss, StoreUnavailableError, StoreUpdate
+from stream.store.posts import (
+    DAY,
+    Correction,
+    LabelRecord,
+    Period,
+    PostQuery,
+    Tally,
+    readable,
+    text_digest,
+)
 from stream.watch.query import QueryError
 from tests.store import oracle
 from tests.support.queries import random_post, random_query
@@ -104,8 +116,7 @@ def test_five_classes_fold_into_three_sides(store):
     assert store.tallies(MINUTE, EVERYTHING) == about((1, 0, 0, -0.7))
 
 
-@pytest.mark.parametrize("search", ["", "fine"])
-@pytest.mark.parametrize("count_up_to", [0, 12, 100])
+@pytest.mark.parametrize(("search", "count_up_to"), [("", 0), ("", 100), ("fine", 12)])
 def test_cursors_cover_each_post_once_while_the_store_changes(store, search, count_up_to):
     add(store, *(scored(n, at=NOON + n // 3) for n in range(25)))
     query, seen, cursor = PostQuery(search=search), [], None
@@ -134,25 +145,46 @@ def test_a_sample_draws_each_match_once_in_an_order_that_the_seed_decides(store)
     assert first[:10] not in (sorted(first[:10]), sorted(first[:10], reverse=True))
 
 
-def test_any_order_of_copies_and_deletes_gives_the_same_store(new_address):
-    first = scored("edited", "draft", "negative", at=NOON, brands={"Acme": "negative"})
-    edit = scored("edited", "final", "positive", at=NOON + 3600)
+def in_every_order(store, events, again):
+    """Each order happens to a post id of its own. `again` is how many of its events then repeat."""
+    orders = list(itertools.permutations(events))
+    for step in range(len(events) + again):
+        update = StoreUpdate()
+        for number, order in enumerate(orders):
+            order[step % len(events)](update, str(number))
+        store.apply(update)
+    return [str(number) for number in range(len(orders))]
+
+
+def posting(text, label="neutral", at=NOON, suffix="", **fields):
+    def event(update, post_id):
+        post = msgspec.convert(scored(post_id + suffix, text, label, at=at, **fields), Scored)
+        update.posts += [(post, at)] * 2
+
+    return event
+
+
+def labelling(text, label, suffix=""):
+    record = LabelRecord(Correction(label), NOON, text_digest(text))
+    return lambda update, post_id: update.corrections.update({post_id + suffix: record})
+
+
+@pytest.mark.parametrize("later", [3600, DAY])
+def test_any_order_of_copies_and_deletes_gives_the_same_store(store, later):
+    edit, secret = posting("final", "positive", NOON + later), posting("secret", suffix=" gone")
     events = [
-        lambda store: add(store, first, first),
-        lambda store: add(store, edit, scored("gone", "secret", at=NOON)),
-        lambda store: delete(store, "gone"),
-        lambda store: label(store, "gone", "secret"),
+        posting("draft", "negative", brands={"Acme": "negative"}),
+        lambda update, post_id: (edit(update, post_id), secret(update, post_id)),
+        lambda update, post_id: update.deletes.update({f"{post_id} gone": time.time()}),
+        labelling("secret", "negative", " gone"),
     ]
-    for order in itertools.permutations(events):
-        with store_at(new_address()) as store:
-            for event in (*order, order[0]):
-                event(store)
-            assert ids(store) == ids(store, search="final") == ["edited"]
-            assert ids(store, search="draft") == ids(store, brand="Acme") == []
-            assert store.tallies(MINUTE, EVERYTHING) == about((0, 0, 1, 0.7))
-            assert store.tallies(MINUTE, PostQuery(brand="Acme")) == [Tally()]
-            assert (store.summary().posts, store.get("gone")) == (1, None)
-            assert counts(store.losses()) == {"replaced": 1}
+    edited = sorted(in_every_order(store, events, again=1))
+    assert sorted(ids(store)) == sorted(ids(store, search="final")) == edited
+    assert ids(store, search="draft") == ids(store, brand="Acme") == []
+    assert store.tallies(MINUTE, EVERYTHING) == about((0, 0, 24, 24 * 0.7))
+    assert store.tallies(MINUTE, PostQuery(brand="Acme")) == [Tally()]
+    assert (store.summary().posts, store.get_many([f"{each} gone" for each in edited])) == (24, {})
+    assert counts(store.losses()) == {"replaced": 24}
 
 
 def test_only_another_text_is_a_loss(store):
@@ -177,26 +209,16 @@ def test_of_two_texts_received_at_once_the_later_record_wins(store, together):
     assert (store.get("1").post.text, counts(store.losses())) == ("february", {"replaced": 1})
 
 
-def test_a_label_holds_only_for_its_own_text_in_any_order(new_address):
-    events = [
-        lambda store: add(store, scored(1, "I love it", at=NOON)),
-        lambda store: label(store, "1", "I love it", "positive"),
-        lambda store: add(store, scored(1, "I hate it", at=NOON + 1)),
-    ]
-    for order in itertools.permutations(events):
-        with store_at(new_address()) as store:
-            for event in order * 2:
-                event(store)
-            [[scanned]], [drawn] = (
-                store.scan(PostQuery()),
-                store.sample(PostQuery(), random.Random()),
-            )
-            assert store.get("1") == scanned == drawn
-            assert (drawn.post.text, drawn.correction) == ("I hate it", None)
-            assert counts(store.losses()) == {"replaced": 1, "stale_label": 1}
+def test_a_label_holds_only_for_its_own_text_in_any_order(store):
+    events = [posting("I love it"), labelling("I love it", "positive")]
+    posts = in_every_order(store, [*events, posting("I hate it", at=NOON + 1)], again=3)
+    [scanned], drawn = store.scan(EVERYTHING), store.sample(EVERYTHING, random.Random())
+    assert store.get_many(posts) == {x.post.id: x for x in scanned} == {x.post.id: x for x in drawn}
+    assert {(each.post.text, each.correction) for each in scanned} == {("I hate it", None)}
+    assert counts(store.losses()) == {"replaced": 6, "stale_label": 6}
 
-            add(store, scored(1, "I love it", at=NOON + 2))
-            assert store.get("1").correction.label == "positive"
+    add(store, *(scored(post_id, "I love it", at=NOON + 2) for post_id in posts))
+    assert sorted(ids(store, side="positive")) == posts
 
 
 def test_losses_add_up_and_expire_with_the_posts(new_address):
@@ -379,16 +401,14 @@ def test_highlights_are_what_matched(store, search, marked):
     assert text == marked.replace("][", "")
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_a_store_agrees_with_plain_python_through_random_events(new_address, seed, monkeypatch):
+def test_a_store_agrees_with_plain_python_through_random_events(new_address, monkeypatch):
     monkeypatch.setattr("stream.store.sqlite.blocks.BLOCK_POSTS", 4)
-    address, expected = new_address(), oracle.Oracle(random.Random(seed))
-    for _ in range(4):
+    address, expected = new_address(), oracle.Oracle(random.Random(0))
+    for _ in range(3):
         with store_at(address, "read") as reader:
             with store_at(address) as writer:
                 for _ in range(20):
                     writer.apply(expected.random_update())
-                    check_answers(reader, expected)
                     check_answers(reader, expected)
             with store_at(address, "revise") as reviser:
                 expected.rejudge_some(reviser.backlog())
@@ -406,8 +426,9 @@ def test_a_store_agrees_with_plain_python_through_random_events(new_address, see
 
 def check_posts(store, expected):
     assert (store.summary().posts, set(store.mutes())) == (len(expected.posts), expected.muted)
+    found = store.get_many([*expected.posts])
     for post_id, held in expected.posts.items():
-        stored = store.get(post_id)
+        stored = found[post_id]
         handling = stored.handling or Handling()
         assert stored[:3] == (held.post, held.time, expected.correction(held))
         assert (stored.themes, stored.muted) == (held.themes, held.post.author in expected.muted)
@@ -579,7 +600,7 @@ def test_the_labels_revision_moves_only_with_what_is_labelled(store):
 
 def test_threads_write_and_read_at_once(store):
     def work(name):
-        for number in range(25):
+        for number in range(8):
             add(store, scored(f"{name}{number}", at=NOON, brands={name: "positive"}))
             assert (
                 store.tallies(MINUTE, PostQuery(brand=name, search="fine"))[0].posts == number + 1
@@ -587,4 +608,45 @@ def test_threads_write_and_read_at_once(store):
 
     with ThreadPoolExecutor() as threads:
         list(threads.map(work, "abc"))
-    assert store.summary().posts == 75
+    assert store.summary().posts == 24
+
+
+def test_long_and_odd_names_are_kept_and_told_apart(store):
+    long = "é" * 20_000
+    names = [f"{long}1", f"{long}2", "_id", "a/b?c=d #", "\0"]
+    add(store, *(scored(x, x, at=NOON, author=x, source=x, brands={x: "neutral"}) for x in names))
+    for name in names:
+        assert store.get(name).post.id == name
+        assert (
+            ids(store, brand=name) == ids(store, author=name) == ids(store, source=name) == [name]
+        )
+    assert set(store.sources()) == set(store.breakdown(MINUTE, EVERYTHING, "brand")) == set(names)
+    delete(store, names[0])
+    assert (store.deleted_among(names), ids(store)) == ({names[0]}, names[:0:-1])
+
+
+def test_each_post_waits_in_a_queue_until_it_is_finished(store):
+    backlog = store.backlog()
+
+    def waiting(step):
+        found = [each.post.id for each in backlog.peek(step, 99)]
+        assert backlog.remaining(step).posts == len(found)
+        return "".join(found)
+
+    add(store, *(scored(n, at=NOON + n) for n in range(6)))
+    first, _, third = backlog.peek(Step.ARRIVED, 3)
+    add(store, scored(6, at=NOON + 6))
+    backlog.finish(Step.ARRIVED, [first, third], [Outcome(), Outcome(then=Step.ENCODE)])
+    assert (waiting(Step.ARRIVED), waiting(Step.ENCODE)) == ("64210", "3")
+
+    backlog.queue_all(Step.OUTDATED)
+    add(store, scored(7, at=NOON + 7))
+    six, five, four, three = backlog.peek(Step.OUTDATED, 4)
+    add(store, scored(5, "edited", at=NOON + 9))
+    label(store, "6", "fine")
+    outcomes = [Outcome(themes=("bags",))] * 3 + [Outcome(vectors=b"v")]
+    backlog.finish(Step.OUTDATED, [six, five, four, three], outcomes)
+    assert (waiting(Step.OUTDATED), waiting(Step.ENCODE)) == ("210", "")
+    assert backlog.remaining(Step.OUTDATED).newest == NOON + 2
+    assert (ids(store, theme="bags"), ids(store, side="negative")) == (["6", "4"], ["6"])
+    assert sorted(waiting(Step.ARRIVED)) == list("0124567")

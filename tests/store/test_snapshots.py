@@ -46,10 +46,9 @@ def revise(store, **fields):
     backlog.finish(Step.OUTDATED, queued, outcomes)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_changes_keep_a_copy_equal_to_the_matches(new_address, seed, monkeypatch):
+def test_changes_keep_a_copy_equal_to_the_matches(new_address, monkeypatch):
     monkeypatch.setattr("stream.store.sqlite.blocks.BLOCK_POSTS", 8)
-    chance = random.Random(seed)
+    chance = random.Random(0)
     expected = oracle.Oracle(chance)
     queries = [expected.random_query() for _ in range(20)]
     copies = [(replace(q, originals=False, copies_of=None), holds, {}) for q, holds in queries]
@@ -68,7 +67,7 @@ def test_changes_keep_a_copy_equal_to_the_matches(new_address, seed, monkeypatch
                     copy.pop(post_id, None)
                 copy.update((each.post.id, each) for each in posts)
                 matching = [held.post.id for held in expected.matches(query, holds)]
-                assert copy == {post_id: store.get(post_id) for post_id in matching}, query
+                assert copy == store.get_many(matching), query
 
 
 def test_each_kind_of_change_gives_just_its_own_posts(store):

@@ -91,7 +91,7 @@ class Batch:
         ids = {cards.place_of(post_id): post_id for post_id in arrivals}
 
         def decide(present: dict[Place, Card | None]) -> dict[Place, Card | None]:
-            self._hand_in_receipts({ids[at]: x for at, x in present.items() if x}, arrivals)
+            self._hand_in_receipts({ids[at]: x for at, x in present.items() if x})
             wanted = {}
             for place, old in present.items():
                 post_id = ids[place]
@@ -119,7 +119,7 @@ class Batch:
             card = replace(card, label=replace(card.label, digest=text_digest(post.text)))
         return cards.received_on(card, int(received // DAY), int(self.cutoff // DAY))
 
-    def _hand_in_receipts(self, found: Mapping[str, Card], arrivals: Mapping[str, Arrival]) -> None:
+    def _hand_in_receipts(self, found: Mapping[str, Card]) -> None:
         """A retired day's receipts take minutes to write, and these posts need theirs now."""
         for day, retirement in self.catalogue.retired.items():
             ids = [post_id for post_id, card in found.items() if day in (card.day, *card.left)]

@@ -55,6 +55,8 @@ class Expiry:
             )
             if not (retirement := begun.retired[day]).is_in_totals:
                 self._add_to_totals(day, retirement)
+        while not hourly.bring_up_to_date(self._documents, self._state):
+            time.sleep(1)
         for hits in self._documents.pages(index, ANY_POST, "key"):
             entries = (decoded(hit["_source"], Entry) for hit in hits)
             receipts.write(self._documents, entries, retirement)
@@ -62,8 +64,6 @@ class Expiry:
             {"term": {"day": day}},
             lambda card: cards.without_post(card, self._cutoff) if card.day == day else card,
         )
-        while not hourly.bring_up_to_date(self._documents, self._state):
-            time.sleep(1)
         self._indices.delete(index)
         self._state.change_catalogue(lambda each: _end_retirement(each, day))
         receipts.drop_lapsed(self._documents)

@@ -46,8 +46,8 @@ def is_in_brief(tag: str) -> bool:
     return tag in _IN_BRIEF or tag.startswith("lang:")
 
 
-def changed_hours(view: View, also: Iterable[Json] = ()) -> set[int]:
-    """Those for which the sums no longer hold, and those of the posts that `also` finds."""
+def changed_hours(view: View) -> set[int]:
+    """Those for which the sums no longer hold."""
     sums, indices = view.catalogue.sums, view.documents.indices
     reasons = []
     if view.head.next_serial > sums.below:
@@ -56,12 +56,8 @@ def changed_hours(view: View, also: Iterable[Json] = ()) -> set[int]:
         reasons.append(among("author", toggled))
     if retired := view.catalogue.retired.keys() - sums.without:
         reasons.append(among("_index", (indices.name(posts_of(day)) for day in retired)))
-    summed = [all_of(between("added", end=sums.below), any_of(*reasons))] if reasons else []
-    if not (wanted := [*summed, *also]):
-        return set()
-    hours = {"hours": cells.values_of("hour", "former_hours")}
-    body = {"query": any_of(*wanted), "size": 0, "aggs": hours}
-    return cells.values(view.documents.search(indices.every_day, body), "hours")
+    summed = between("added", end=sums.below)
+    return _hours_with(view, all_of(summed, any_of(*reasons))) if reasons else set()
 
 
 def hours_of(view: View, query: Json) -> Part:
@@ -114,7 +110,7 @@ def bring_up_to_date(documents: Documents, state: State) -> bool:
         return True
     edition, redone = uuid.uuid4().hex[:12], []
     changed = changed_hours(view)
-    touched = changed_hours(view, [between("added", old.below, new.below)]) | changed
+    touched = changed | _hours_with(view, between("added", old.below, new.below))
     for day, hours in groupby(sorted(touched), lambda hour: hour // HOURS):
         redone.append(day)
         full = _summed_again(view, new.below, day, changed.intersection(hours))
@@ -130,6 +126,13 @@ def bring_up_to_date(documents: Documents, state: State) -> bool:
     if has_switched := state.change_catalogue(switch).sums == new:
         _drop_superseded(documents, redone, old, new)
     return has_switched
+
+
+def _hours_with(view: View, entries: Json) -> set[int]:
+    """Those in which they have ever counted, on retired days too."""
+    documents, asked = view.documents, {"hours": cells.values_of("hour", "former_hours")}
+    body = {"query": entries, "size": 0, "aggs": asked}
+    return cells.values(documents.search(documents.indices.every_day, body), "hours")
 
 
 def _place(day: int, edition: str, in_full: bool) -> Place:
