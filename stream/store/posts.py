@@ -306,7 +306,10 @@ def sentiments(
 
 
 def _net(probabilities: dict[str, float]) -> float:
-    return sum(_SIGNS.get(name, 0) * p for name, p in probabilities.items())
+    net = 0.0
+    for name, probability in probabilities.items():  # Every store's hottest loop.
+        net += _SIGNS.get(name, 0) * probability
+    return net
 
 
 def _format_1_net(brand: BrandScore, post: Scored) -> float:

@@ -10,7 +10,7 @@ import pytest
 
 from ensemble.errors import InputError
 from stream.store.interface import StoreUnavailableError, UnreadableStoreError
-from stream.store.posts import DAY, Period, PostQuery
+from stream.store.posts import DAY, Correction, LabelRecord, Period, PostQuery, text_digest
 from stream.watch.query import QueryError
 from tests.store.test_dumps import check_filled
 from tests.support.opensearch_cluster import call
@@ -65,7 +65,9 @@ def test_a_store_of_format_1_still_opens(address, opensearch):
         check_filled(store)
 
 
-def test_the_overview_reads_only_the_posts_that_changed_since_they_were_summed(address, requests):
+def test_the_overview_reads_only_the_posts_that_changed_since_they_were_summed(
+    address, requests, monkeypatch
+):
     with store_at(address) as store:
         add(store, *(scored(n, at=NOON + n * 3600, brands={"Acme": "neutral"}) for n in range(3)))
         store.maintain()
@@ -76,8 +78,16 @@ def test_the_overview_reads_only_the_posts_that_changed_since_they_were_summed(a
         label(store, "1", "fine")
         add(store, scored(3, at=NOON, brands={"Acme": "positive"}))
         # Behind the store's back, to show that this post is not read.
-        call(address, "DELETE", f"-posts-{iso(NOON)[:10].replace('-', '.')}/_doc/2?refresh")
+        posts = f"-posts-{iso(NOON)[:10].replace('-', '.')}"
+        call(address, "DELETE", f"{posts}/_doc/2?refresh")
         assert store.breakdown(TWO_DAYS, EVERYTHING, "brand")["Acme"][0][:3] == (1, 2, 1)
+    # What the sums missed is found when they are checked.
+    monkeypatch.setattr("stream.store.opensearch.hourly._CHECK_EVERY", 0)
+    with store_at(address) as store:
+        call(address, "DELETE", f"{posts}/_doc/3?refresh")
+        add(store, scored(4, at=NOON + 2 * 3600))
+        store.maintain()
+        assert store.breakdown(TWO_DAYS, EVERYTHING, "brand")["Acme"][0][:3] == (1, 1, 0)
 
 
 def test_a_retirement_that_is_cut_off_again_and_again_counts_each_post_once(address, requests):
@@ -134,3 +144,35 @@ def test_a_newer_store_and_one_without_its_state_are_refused_and_kept(address):
     with pytest.raises(InputError, match="cannot be set aside"):
         store_at(address, "replace")
     assert days_in(address) == 1
+
+
+def test_a_worker_that_lost_its_partition_cannot_put_back_an_older_label(address, monkeypatch):
+    from stream.store.opensearch.documents import Documents
+
+    def relabel(store, name, offset):
+        record = LabelRecord(Correction(name), NOON, text_digest("fine"))
+        place = "labeled", 0
+        add(
+            store,
+            corrections={"1": record},
+            offsets={place: offset},
+            expected_offsets={place: None},
+        )
+
+    def frozen_before_its_write(documents, wanted, *others):
+        if ("cards", "1") in wanted:
+            monkeypatch.undo()
+            relabel(successor, "positive", 2)
+        return write(documents, wanted, *others)
+
+    with store_at(address) as frozen, store_at(address) as successor:
+        add(frozen, scored(1))
+        write = Documents._write
+        monkeypatch.setattr(Documents, "_write", frozen_before_its_write)
+        for _ in ("in mid-batch", "before it"):
+            with pytest.raises(StoreUnavailableError, match="taken over"):
+                relabel(frozen, "negative", 1)
+        assert (frozen.get("1").correction.label, frozen.offsets()) == (
+            "positive",
+            {("labeled", 0): 2},
+        )

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from stream.messages import Scored
 from stream.store.backlog import Backlog, Outcome, QueuedPost, Remaining, Step
 from stream.store.opensearch import spans
-from stream.store.opensearch.batch import Batch, RetiringError, minding_retirement
+from stream.store.opensearch.batch import RetiringError, derive_with, minding_retirement
 from stream.store.opensearch.documents import Documents, Found, Json, Place, found_in
 from stream.store.opensearch.entries import KEY_BITS, Draft, Entry
 from stream.store.opensearch.indices import STATE
@@ -100,7 +100,9 @@ class OpenSearchBacklog(Backlog):
         posts = []
         for hit, end, start in zip(hits, edges, edges[1:], strict=False):
             found, done = found_in(hit, Entry), spans.without([(start, end)], unsettled)
-            stamp = Stamp(found, done if by_arrival or sweep else [], sweep and sweep.below)
+            stamp = Stamp(
+                found, done if by_arrival or sweep else [], sweep.below if sweep else None
+            )
             place = hit["_index"].removeprefix(self._documents.indices.name("")), hit["_id"]
             vectors = found.value.vectors if with_vectors else None
             posts.append(QueuedPost(found.value.post, vectors, place, stamp, found.value.themes))
@@ -146,7 +148,6 @@ class OpenSearchBacklog(Backlog):
     def _rewrite(self, step: Step, changing: dict[Place, tuple[QueuedPost, Outcome]]) -> None:
         with self._state.turn() as turn:
             turn.changes_posts = False
-            batch = Batch(self._documents, self._state, self._state.read()[1], turn, 0)
 
             def decide(present: dict[Place, Entry | None]) -> dict[Place, Entry]:
                 wanted, drafts = {}, list[Draft]()
@@ -162,7 +163,7 @@ class OpenSearchBacklog(Backlog):
                             wanted[place].changed, turn.changes_posts = turn.serial, True
                             turn.changes_labels |= old.has_label
                             drafts.append((wanted[place], post, old))
-                batch.derive(drafts)
+                derive_with(self._state, self._state.read()[1], turn, drafts)
                 turn.check()
                 return wanted
 

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from stream.messages import Scored
 from stream.store.dump import damaged
-from stream.store.interface import StoreUnavailableError
 from stream.store.opensearch import cards, receipts
 from stream.store.opensearch.cards import Card
 from stream.store.opensearch.connection import RefusedError
@@ -17,11 +16,11 @@ from stream.store.opensearch.entries import Draft, Entry, derive
 from stream.store.opensearch.indices import posts_of
 from stream.store.opensearch.names import numbered
 from stream.store.opensearch.placing import Arrival, Placing, emptied, placed
-from stream.store.opensearch.state import Catalogue, State, Turn
+from stream.store.opensearch.state import Catalogue, RepeatError, State, Turn
 from stream.store.posts import DAY, text_digest
 
 
-class RetiringError(StoreUnavailableError):
+class RetiringError(RepeatError):
     """A post's day is being added to the totals, which takes a moment."""
 
     def __init__(self) -> None:
@@ -41,6 +40,12 @@ def entries_of(
     }
     held = {at: each for at, each in documents.get(Entry, homes.values()).items() if each.message}
     return {ids[at]: (card, held.get(homes.get(at, at))) for at, card in found.items()}
+
+
+def derive_with(state: State, catalogue: Catalogue, turn: Turn, drafts: list[Draft]) -> None:
+    brands = {brand.name for _, post, _ in drafts for brand in post.brands}
+    derive(drafts, numbered(state, catalogue, brands).brand_numbers)
+    turn.longest_post = max([turn.longest_post, *(entry.size or 0 for entry, _, _ in drafts)])
 
 
 @contextmanager
@@ -89,6 +94,7 @@ class Batch:
     def _settle_cards(self, arrivals: Mapping[str, Arrival]) -> dict[str, Card]:
         """Returns those whose post has a day."""
         ids = {cards.place_of(post_id): post_id for post_id in arrivals}
+        has_edits = any(each.edits for each in arrivals.values())
 
         def decide(present: dict[Place, Card | None]) -> dict[Place, Card | None]:
             self._hand_in_receipts({ids[at]: x for at, x in present.items() if x})
@@ -99,12 +105,13 @@ class Batch:
                 (self._new.discard if old else self._new.add)(post_id)
                 if card != old:
                     wanted[place] = card
+            if has_edits:
+                self._state.check_lead(self.turn)
             self.turn.check()
             return wanted
 
         # Most posts are new, so their cards are written without being looked for.
         expected = {place: None for place, each in ids.items() if arrivals[each].copies}
-        has_edits = any(each.edits for each in arrivals.values())
         settled = self._documents.change(Card, ids, decide, expected, refresh=has_edits)
         return {ids[place]: card for place, card in settled.items() if card.day is not None}
 
@@ -180,8 +187,9 @@ class Batch:
                 if placing.entry != found:
                     wanted[place] = placing.entry
                     drafts += [(placing.entry, placing.post, old)] if placing.post else []
-            self.derive(drafts)
-            if self.catalogue.in_totals:
+            _, latest = self._state.read()
+            derive_with(self._state, latest, self.turn, drafts)
+            if latest.in_totals:
                 receipts.take_back(self._documents, self._state, arrived)
             self.turn.check()
             return wanted
@@ -189,10 +197,3 @@ class Batch:
         expected = {place: None for place, post_id in ids.items() if post_id in self._new}
         self._documents.change(Entry, ids, decide, expected, refresh=True)
         return moved
-
-    def derive(self, drafts: list[Draft]) -> None:
-        brands = {brand.name for _, post, _ in drafts for brand in post.brands}
-        named = numbered(self._state, self.catalogue, brands)
-        derive(drafts, named.brand_numbers)
-        sizes = (entry.size or 0 for entry, _, _ in drafts)
-        self.turn.longest_post = max([self.turn.longest_post, *sizes])

@@ -70,7 +70,8 @@ def reissued(card: Card, old: Card | None, post_id: str | None) -> Card | None:
 
 def edits_in(update: StoreUpdate, serial: int, now: float) -> dict[str, list[Edit]]:
     """What an update does to each card, apart from its posts."""
-    edits, actions = defaultdict(list), update.actions
+    edits: dict[str, list[Edit]] = defaultdict(list)
+    actions = update.actions
     for post_id, (correction, written, digest) in update.corrections.items():
         label = correction and SavedLabel(post_id, correction, written, digest)
         edits[post_id].append(partial(with_parts, label=label))
@@ -79,7 +80,7 @@ def edits_in(update: StoreUpdate, serial: int, now: float) -> dict[str, list[Edi
     for post_id, assignment in actions.assignments.items():
         edits[post_id].append(partial(_handled, post_id=post_id, now=now, assignment=assignment))
     for (post_id, note_id), note in actions.notes.items():
-        saved = note and SavedNote(post_id, note_id, note, now)
+        saved = SavedNote(post_id, note_id, note, now) if note else None
         edits[post_id].append(partial(with_note, note_id=note_id, note=saved))
     for post_id, written in update.deletes.items():
         edits[post_id].append(partial(deleted, written=written, serial=serial, now=now))
@@ -91,9 +92,7 @@ def with_parts(card: Card, **parts: object) -> Card:
 
 
 def with_note(card: Card, note_id: str, note: SavedNote | None) -> Card:
-    kept = [
-        each for each in (*card.notes, note) if each and (each is note or each.note_id != note_id)
-    ]
+    kept = [each for each in card.notes if each.note_id != note_id] + ([note] if note else [])
     return replace(card, notes=tuple(sorted(kept, key=lambda each: each.note_id)))
 
 

@@ -88,7 +88,8 @@ class Documents:
         None is a document that does not exist. `decide` gives only those that are to change, and is
         asked again about any that another writer changed first. Those `expected` need no reading.
         """
-        pending, settled, refusals = list(places), {}, 0
+        pending, refusals = list(places), 0
+        settled: dict[Place, T | None] = {}
         for attempt in range(_ATTEMPTS):
             read = self.hits([place for place in pending if place not in expected])
             seen = {
@@ -118,13 +119,8 @@ class Documents:
         """A missing shard is an error, and never a smaller answer. `names` are indices' own."""
         path = "/_search" if "pit" in body else f"/{names}/_search"
         parameters |= {} if "pit" in body else {"ignore_unavailable": "true"}
-        answer: Json = self.connection.request(
-            "POST",
-            path,
-            {"track_total_hits": False, **body},
-            allow_partial_search_results="false",
-            **parameters,
-        )
+        body = {"track_total_hits": False, **body}
+        answer: Json = self.connection.request("POST", path, body, **parameters)
         return answer
 
     def pages(self, index: str, query: Json, order: str = "order") -> Iterator[list[Json]]:
@@ -149,7 +145,7 @@ class Documents:
     ) -> dict[Place, RefusedError]:
         """Returns the items that were refused, though the request as a whole succeeded."""
         failed = {}
-        parameters = {"require_alias": "true", "refresh": str(refresh).lower()}
+        parameters: Json = {"require_alias": True, "refresh": refresh}
         for places, lines in self._bulks(wanted, seen):
             answer = self.connection.request(
                 "POST", "/_bulk", lines, filter_path=_CHECKED, **parameters

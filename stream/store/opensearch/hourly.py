@@ -6,6 +6,7 @@ if nobody brings them up to date, it only comes more slowly.
 """
 
 import threading
+import time
 import uuid
 from collections import OrderedDict
 from collections.abc import Iterable
@@ -13,6 +14,7 @@ from itertools import groupby
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from stream.store.opensearch import cells, tags
 from stream.store.opensearch.cells import CELL, NO_CELLS, Choice, Part
@@ -27,6 +29,7 @@ HOURS = DAY // HOUR
 
 _REMEMBERED_BYTES = 256 * 2**20
 _DAYS_READ_AT_ONCE = 16
+_CHECK_EVERY = 600
 _IN_BRIEF = frozenset([tags.MUTED, tags.IRRELEVANT, tags.NO_LANG])
 
 
@@ -105,11 +108,16 @@ def bring_up_to_date(documents: Documents, state: State) -> bool:
     """Returns whether they now are, which they may not be if another process did so meanwhile."""
     view = View(documents, *state.read())
     old, retired = view.catalogue.sums, frozenset(view.catalogue.retired)
-    new = HourlySums(max(view.head.settled, old.below), view.muted, retired, dict(old.editions))
-    if new == old:
+    below, now = max(view.head.settled, old.below), time.time()
+    new = replace(old, below=below, muted=view.muted, without=retired, editions=dict(old.editions))
+    # A write that came very late, or that a lagging node did not show, is caught a second time.
+    is_check = old.checks[0] < below and now > old.checked_at + _CHECK_EVERY
+    if new == old and not is_check:
         return True
-    edition, redone = uuid.uuid4().hex[:12], []
-    changed = changed_hours(view)
+    edition, redone, changed = uuid.uuid4().hex[:12], [], changed_hours(view)
+    if is_check:
+        changed |= _hours_with(view, between("changed", old.checks[0]))
+        new.checks, new.checked_at = (old.checks[1], below), now
     touched = changed | _hours_with(view, between("added", old.below, new.below))
     for day, hours in groupby(sorted(touched), lambda hour: hour // HOURS):
         redone.append(day)

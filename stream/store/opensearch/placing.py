@@ -11,7 +11,7 @@ from stream.messages import Scored
 from stream.store.backlog import Step
 from stream.store.dump import SavedPost
 from stream.store.opensearch.cards import Card, Edit
-from stream.store.opensearch.entries import Entry, key_at
+from stream.store.opensearch.entries import KEY_BITS, Entry, key_at
 from stream.store.posts import text_digest
 
 _encode = msgspec.json.Encoder().encode
@@ -63,9 +63,9 @@ def placed(old: Entry | None, card: Card, arrival: Arrival, serial: int) -> Plac
     # Of copies that were received at the same moment, the last one read wins.
     received, _, post = max(reversed(copies), key=itemgetter(0))
     key = old and (old.key or old.former_key)
-    earliest = key_at(min(map(itemgetter(1), copies)), arrival.serial)
+    second = min(map(itemgetter(1), copies))
     # A post that stays in its second keeps its key, so that no cursor passes it.
-    entry = Entry(key=earliest if not key or earliest | _SERIAL < key else key)
+    entry = Entry(key=key if key and key >> KEY_BITS <= second else key_at(second, arrival.serial))
     if old and (received, entry.time, post) == present:
         entry = replace(old)
     else:
@@ -86,6 +86,3 @@ def placed(old: Entry | None, card: Card, arrival: Arrival, serial: int) -> Plac
     if entry != old:
         entry.changed = serial
     return Placing(entry, post, tuple(lost.values()))
-
-
-_SERIAL = key_at(0, -1)

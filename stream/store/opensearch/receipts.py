@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from stream.messages import Post
 from stream.store.opensearch import cells, totals
-from stream.store.opensearch.documents import PAGE_ROWS, Documents, Place, decoded
+from stream.store.opensearch.documents import PAGE_ROWS, Documents, Place
 from stream.store.opensearch.entries import Entry
 from stream.store.opensearch.indices import RECEIPTS
 from stream.store.opensearch.state import Catalogue, Retirement, State
@@ -92,13 +92,16 @@ def _new_edition(catalogue: Catalogue) -> None:
 
 
 def _refund(documents: Documents, day: int) -> None:
-    place, owed = totals.place_of(day), {"query": {"term": {"owed_to": day}}, "size": PAGE_ROWS}
+    place = totals.place_of(day)
+    owed = {"query": {"term": {"owed_to": day}}, "size": PAGE_ROWS, "_source": False}
 
     def decide(present: dict[Place, Total | None]) -> dict[Place, Total]:
         total = present[place] or Total(day)
         _mark_refunded(documents, total)
         hits = documents.search(documents.indices.name(RECEIPTS), owed)["hits"]["hits"]
-        due = [decoded(hit["_source"], Receipt) for hit in hits]
+        # A copy of the index that missed the refresh would show some as owed still.
+        read = documents.get(Receipt, [(RECEIPTS, hit["_id"]) for hit in hits])
+        due = [each for each in read.values() if each.owed_to == day]
         if not due:
             return {place: replace(total, refunded=frozenset())} if total.refunded else {}
         taken = cells.of_verdicts([verdict for each in due for verdict in each.verdicts])

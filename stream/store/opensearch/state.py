@@ -7,7 +7,7 @@ complete and searchable, which is what exports, the hourly sums and the queues g
 
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -16,6 +16,7 @@ import msgspec
 from stream.store.dump import SavedLoss
 from stream.store.handling import Mute
 from stream.store.interface import StoreDamagedError, StoreUnavailableError, StoreUnpreparedError
+from stream.store.opensearch.connection import RefusedError
 from stream.store.opensearch.documents import Documents, Place, decoded
 from stream.store.opensearch.indices import FORMAT, STATE
 
@@ -25,12 +26,23 @@ HEAD, CATALOGUE = (STATE, "head"), (STATE, "catalogue")
 _TURN_SECONDS, _TURN_LAPSES_AFTER = 180, 600
 
 
+class RepeatError(StoreUnavailableError):
+    """A turn cannot go on, and has no write under way."""
+
+
+class OvertakenError(RepeatError):
+    def __init__(self) -> None:
+        super().__init__("Another indexer has taken over these records.")
+
+
 class Serials(msgspec.Struct):
-    """Those from `start` up to `end`, taken at a time."""
+    """Those from `start` up to `end`, taken at a time, for records of these partitions."""
 
     start: int
     end: int
     taken: float
+    partitions: set[str] = set()
+    is_overtaken: bool = False
 
 
 class Head(msgspec.Struct):
@@ -56,7 +68,11 @@ class Head(msgspec.Struct):
 
     def drop_lapsed_turns(self) -> None:
         oldest = time.time() - _TURN_LAPSES_AFTER
-        self.turns = {name: turn for name, turn in self.turns.items() if turn.taken > oldest}
+        for name in [name for name, turn in self.turns.items() if turn.taken <= oldest]:
+            del self.turns[name]
+            # Its writer may have changed anything, and did not live to say so.
+            self.revision += 1
+            self.labels_revision += 1
 
 
 class Muting(msgspec.Struct):
@@ -84,6 +100,9 @@ class HourlySums(msgspec.Struct):
     """The retired days that they leave out."""
     editions: dict[int, str] = {}
     """By day on the time axis."""
+    checks: tuple[int, int] = (0, 0)
+    """`below` as it was at the last two times when what had changed was summed once more."""
+    checked_at: float = 0
 
 
 class Catalogue(msgspec.Struct):
@@ -116,6 +135,7 @@ class Catalogue(msgspec.Struct):
 class Turn:
     """A writer's serials. `ending` changes the head in the same write that gives them up."""
 
+    name: str
     serial: int
     deadline: float
     changes_posts: bool = True
@@ -126,7 +146,7 @@ class Turn:
     def check(self) -> None:
         """Call it before each write."""
         if time.time() > self.deadline:
-            raise StoreUnavailableError("OpenSearch took minutes over one batch. Check its load.")
+            raise RepeatError("OpenSearch took minutes over one batch. Check its load.")
 
 
 class State:
@@ -176,17 +196,25 @@ class State:
         return self._documents.change_one(Catalogue, CATALOGUE, decide)
 
     @contextmanager
-    def turn(self, size: int = 0) -> Iterator[Turn]:
-        """With `size` serials after its own. One that fails stays open until the next succeeds."""
+    def turn(self, size: int = 0, offsets: Mapping[str, int | None] = {}) -> Iterator[Turn]:
+        """With `size` serials after its own, for records that were read on from these offsets.
+
+        One that fails stays open until the next succeeds or, if a write of it may still arrive,
+        until it lapses.
+        """
         try:
             name = self._unfinished.pop()
         except IndexError:
             name = uuid.uuid4().hex
 
         def begin(head: Head) -> None:
+            if any(head.offsets.get(partition) != at for partition, at in offsets.items()):
+                raise OvertakenError
+            for other in head.turns.values():
+                other.is_overtaken |= not other.partitions.isdisjoint(offsets)
             start = head.turns[name].start if name in head.turns else head.next_serial
             head.next_serial += size + 1
-            head.turns[name] = Serials(start, head.next_serial, time.time())
+            head.turns[name] = Serials(start, head.next_serial, time.time(), set(offsets))
 
         def end(head: Head) -> None:
             if head.identity != begun.identity:
@@ -197,13 +225,26 @@ class State:
             head.longest_post = max(head.longest_post, turn.longest_post)
             turn.ending(head)
 
+        deadline, is_writing = time.time() + _TURN_SECONDS, False
         try:
-            deadline, begun = time.time() + _TURN_SECONDS, self.change_head(begin)
-            yield (turn := Turn(begun.next_serial - size - 1, deadline))
+            begun, is_writing = self.change_head(begin), True
+            yield (turn := Turn(name, begun.next_serial - size - 1, deadline))
+            is_writing = False
             self.change_head(end)
-        except BaseException:
-            self._unfinished.append(name)
+        except StoreUnavailableError as error:
+            was_refused = isinstance(error, RefusedError) and error.status < 500
+            if was_refused or isinstance(error, RepeatError) or not is_writing:
+                self._unfinished.append(name)
             raise
+
+    def check_lead(self, turn: Turn) -> None:
+        """Call it between reading and writing anything of which the last record holds.
+
+        A worker that has lost its partitions would otherwise put an old label over a newer one.
+        """
+        own = self.read()[0].turns.get(turn.name)
+        if not own or own.is_overtaken:
+            raise OvertakenError
 
     @property
     def _name(self) -> str:

@@ -12,6 +12,7 @@ import msgspec
 
 from stream.inputs.languages import language_code
 from stream.inputs.query_fields import fields_of
+from stream.messages import Post
 from stream.store.opensearch.documents import bounded
 from stream.store.posts import SIDES, Grouping, PostQuery, StoredPost, theme_set
 from stream.watch.query import Field
@@ -68,6 +69,7 @@ def tag(kind: str, value: str) -> str:
     return f"{kind}:{bounded(value, 1000)}"
 
 
+@lru_cache(maxsize=16_384)
 def verdict_tag(brand: str | None, side: int, whose: str) -> str:
     """`whose` is "both" where the label is the model's, or agrees with it."""
     return f"{side}{whose[0]}" if brand is None else tag(f"{side}{whose[0]}", brand)
@@ -82,11 +84,8 @@ def verdict_tags(query: PostQuery) -> list[str]:
 
 
 def traits_of(stored: StoredPost) -> tuple[str, ...]:
-    fields = [each for each in fields_of(stored.post) if each.name != "author"]
-    found = [tag(each.name, each.value) for each in fields]
+    found = [*_of_source_and_languages(stored.post.source, stored.post.lang)]
     found += [tag("theme", theme) for theme in stored.themes]
-    if not any(each.name == "lang" for each in fields):
-        found.append(NO_LANG)
     if stored.post.mode == "replay":
         found.append(IMPORTED)
     if handling := stored.handling:
@@ -119,3 +118,10 @@ def values_in(traits: Collection[str], by: Grouping) -> list[str]:
     if by == "theme_set":
         return [theme_set(themes)] if (themes := values_in(traits, "theme")) else []
     return [each.removeprefix(f"{by}:") for each in traits if each.startswith(f"{by}:")]
+
+
+@lru_cache(maxsize=1024)
+def _of_source_and_languages(source: str | None, lang: str | None) -> tuple[str, ...]:
+    fields = fields_of(Post("", "", source=source, lang=lang))
+    found = tuple(tag(each.name, each.value) for each in fields)
+    return found if any(each.name == "lang" for each in fields) else (*found, NO_LANG)

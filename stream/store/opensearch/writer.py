@@ -44,7 +44,8 @@ class Writer:
             losses[:] = _record(head, update, found)
 
         if update.posts or update.corrections or update.deletes or update.actions or update.themes:
-            with self._state.turn(len(update.posts)) as turn:
+            offsets = {_spelt(place): at for place, at in update.expected_offsets.items()}
+            with self._state.turn(len(update.posts), offsets) as turn:
                 batch = self._write(update, turn)
                 found = losses_found(self._refused(batch), batch.replaced, batch.gone_stale)
                 turn.changes_labels |= bool(update.corrections or update.actions.mutes)
@@ -54,8 +55,12 @@ class Writer:
         return losses
 
     def _write(self, update: StoreUpdate, turn: Turn) -> Batch:
-        if mutes := update.actions.mutes:
-            self._state.change_catalogue(lambda each: set_mutes(each, mutes, turn.serial))
+        def mute(catalogue: Catalogue) -> None:
+            self._state.check_lead(turn)
+            set_mutes(catalogue, update.actions.mutes, turn.serial)
+
+        if update.actions.mutes:
+            self._state.change_catalogue(mute)
         for attempt in count():
             head, catalogue = self._state.read()
             batch = Batch(self._documents, self._state, catalogue, turn, self._cutoff())
@@ -108,10 +113,14 @@ def set_mutes(catalogue: Catalogue, mutes: dict[str, Mute | None], serial: int) 
             catalogue.mutings[number] = Muting(author, mute, changed)
 
 
+def _spelt(partition: tuple[Role, int]) -> str:
+    return " ".join(map(str, partition))
+
+
 def _record(head: Head, update: StoreUpdate, found: Iterable[StoreLoss]) -> list[StoreLoss]:
     """Returns the losses that it counted."""
     settled = update.given(offsets_in(head), head.facts)
-    head.offsets |= {f"{role} {number}": at for (role, number), at in settled.offsets.items()}
+    head.offsets |= {_spelt(place): at for place, at in settled.offsets.items()}
     head.facts |= settled.facts
     # Whoever overtook this writer has met the same records, but only one finds a text replaced.
     found = [each for each in found if not settled.overtaken or each.reason != "too_old"]

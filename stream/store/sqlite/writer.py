@@ -96,6 +96,7 @@ class SqliteWriter:
         ids = f"SELECT id FROM posts WHERE key IN {LISTED}"
         for table in ("replaced_texts", "handlings", "notes"):
             self._sql.execute(f"DELETE FROM {table} WHERE id IN ({ids})", listed(keys))
+        self._sql.execute(f"UPDATE corrections SET stale = 0 WHERE id IN ({ids})", listed(keys))
         self._sql.execute(f"DELETE FROM former_traits WHERE key IN {LISTED}", listed(keys))
         rows.remove(self._sql, keys)
 
