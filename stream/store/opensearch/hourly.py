@@ -172,7 +172,9 @@ def _put(documents: Documents, day: int, edition: str, full: Part) -> None:
             day, cells.merged(brief.cells).tobytes(), brief.groups
         ),
     }
-    documents.change(DaySums, wanted, lambda _: wanted, dict.fromkeys(wanted))
+    documents.change(
+        DaySums, wanted, lambda left: {at: wanted[at] for at in left}, dict.fromkeys(wanted)
+    )
 
 
 def _drop_superseded(documents: Documents, days: list[int], *in_use: HourlySums) -> None:
