@@ -44,6 +44,8 @@ class Shortcut(Protocol):
 
 
 class JsonShortcut:
+    """For JSON, with or without a schema. A large record is left to be held to the limits."""
+
     def __init__(self, shape: Any) -> None:
         self.decode: Callable[[bytes], Any] = msgspec.json.Decoder(shape).decode
 

@@ -70,17 +70,18 @@ def _follow(values: Sequence[Any] | Columns, steps: tuple[str, ...], absent: obj
     name, rest = steps[0], steps[1:]
     inside = values[name] if isinstance(values, dict) else _step(values, name, absent)
     if not rest:
-        return _set_or(inside, absent)
+        return _unset_as(inside, absent)
     is_dead_end = isinstance(inside, list) and not any(inside)
     found = [absent] * len(inside) if is_dead_end else _follow(inside, rest, absent)
-    if not all(found) and absent in found:
+    if absent in found:
         # Logs and headers have dots in their names: "user.name" may be one field and not two.
         joined = (f"{name}.{rest[0]}", *rest[1:])
         found = _fill(found, _follow(values, joined, absent), absent)
     return found
 
 
-def _set_or(values: Any, absent: object) -> list[Any]:
+def _unset_as(values: Any, absent: object) -> list[Any]:
+    """A copy. Most columns are full or empty, and need no loop in Python."""
     unset = 0 if absent is UNSET or all(values) else values.count(UNSET)
     if unset == len(values):
         return [absent] * unset

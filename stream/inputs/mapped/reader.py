@@ -122,9 +122,7 @@ class RecordReader:
         if "headers" in self.mapping.parts:
             headers = [headers_of(record.headers) for record in records]
         outcomes = self.mapping.read(Decoded(values, keys, headers), fallback_id)
-        for at in () if set(map(type, outcomes)) == {Post} else range(len(records)):
-            if isinstance(outcomes[at], Post):
-                continue
+        for at in [at for at, each in enumerate(outcomes) if type(each) is not Post]:
             if records[at].value is None:
                 outcomes[at] = self.mapping.tombstone(keys[at], headers[at])
             elif not self.mapping.finds_post(Decoded([values[at]], [keys[at]], [headers[at]])):

@@ -10,6 +10,7 @@ from itertools import count
 from typing import Any
 
 import fastavro
+import msgspec
 import pytest
 
 from stream.inputs.mapped import RecordReader
@@ -19,6 +20,7 @@ from stream.inputs.mapped.registry import Schema
 from stream.inputs.mapped.schemas import VALUE_HEADER, by_schema, schema_of
 from stream.inputs.payloads import RejectedRecord
 from stream.kafka.records import LooseRecord
+from stream.settings.records import FieldPath
 from stream.settings.scorer import ScorerSettings
 from tests.support.registry import avro_record
 
@@ -114,7 +116,7 @@ def test_the_kernel_reads_all_that_is_sound_and_nothing_differently_from_fastavr
         for data, rewritten in zip(values, prepared, strict=True):
             try:
                 found = shortcut.decode(rewritten)
-            except ValueError:
+            except (msgspec.DecodeError, UnicodeError):
                 assert data not in sound, schema
             else:
                 assert repr(found) == repr(decode(data)), (schema, data)
@@ -191,3 +193,9 @@ def test_records_are_grouped_by_the_schema_that_each_names():
         assert found == {
             at: schema_of(each.value, each.headers, VALUE_HEADER) for at, each in enumerate(records)
         }
+
+
+def test_a_name_with_a_dot_is_found_whatever_stands_for_a_missing_value():
+    records = Decoded([{"a.b": 1}, {}], [None] * 2, [None] * 2)
+    for absent in (None, msgspec.UNSET, object()):
+        assert records.column(FieldPath.parse("a.b"), absent) == [1, absent]
