@@ -30,11 +30,12 @@ def command(
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
     as_json: options.Json = False,
+    store: options.Store = None,
     bootstrap: options.Bootstrap = None,
     prefix: options.Prefix = None,
     config: options.Config = None,
 ) -> None:
-    """Check the settings, broker, topics, rights, model, records, lag and losses, with remedies.
+    """Check the settings, broker, topics, rights, model, store, lag and losses, with remedies.
 
     It creates and changes nothing. It exits 1 if a check fails, and 2 if the settings do not load.
     """
@@ -44,7 +45,7 @@ def command(
     if not 0 <= max_lag < float("inf"):
         raise InputError("--max-lag must be a number of seconds from 0 up.")
     start = options.moment("--since", since) or datetime.now(UTC) - timedelta(days=7)
-    settings = options.settings_from(config, bootstrap, prefix)
+    settings = options.settings_from(config, bootstrap, prefix, web={"store": store})
     findings = []
     for check, finding in check_up(settings, config, commands or (), max_lag, start):
         findings.append({"check": check, **asdict(finding)})

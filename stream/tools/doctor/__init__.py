@@ -9,9 +9,11 @@ from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.kafka.clients import kafka_errors, new_admin
 from stream.kafka.connection import unreachable_brokers, wait_for_broker
+from stream.services.indexer.sharing import page_indexes
 from stream.settings import Settings
+from stream.store import is_shared
 from stream.tools.doctor.brands import check_brands
-from stream.tools.doctor.lag import check_dead_letters, check_lag, check_store
+from stream.tools.doctor.lag import check_dead_letters, check_indexers, check_lag, check_store
 from stream.tools.doctor.losses import check_losses, check_retention
 from stream.tools.doctor.models import check_model
 from stream.tools.doctor.records import check_records
@@ -19,6 +21,8 @@ from stream.tools.doctor.rights import EXTRAS, NEEDS, Needs, check_rights
 from stream.tools.doctor.settings import check_settings
 from stream.tools.doctor.survey import Finding, Survey, failure_of, ok
 from stream.tools.doctor.topics import check_topics
+
+_STORE_USERS = ("web", "indexer", "alerter")
 
 
 def check_up(
@@ -33,6 +37,12 @@ def check_up(
         raise InputError(f"Cannot check for {unknown[0]!r}. Choose from {', '.join(NEEDS)}.")
     for finding in check_settings(settings, config):
         yield "settings", finding
+    uses_server = is_shared(settings) and any(each in _STORE_USERS for each in commands or NEEDS)
+    store_answers = True
+    if uses_server:
+        for name, finding in _check_opensearch(settings):
+            store_answers &= finding.status != "failure"
+            yield name, finding
     kafka = settings.kafka
     try:
         wait_for_broker(kafka)
@@ -43,10 +53,11 @@ def check_up(
         return
     with closing(admin):
         survey = Survey(kafka, admin)
+        has_copies = is_shared(settings) or not page_indexes(settings)
         checks: dict[str, Callable[[], Iterator[Finding]]] = {
             "broker": lambda: _check_broker(survey, unreachable),
             "topics": lambda: check_topics(survey, commands),
-            "rights": lambda: check_rights(survey, commands),
+            "rights": lambda: check_rights(survey, commands, has_copies),
         }
         if not commands or any("watch" in EXTRAS.get(each, Needs()).read for each in commands):
             checks["brands"] = lambda: check_brands(survey, settings)
@@ -54,10 +65,13 @@ def check_up(
             checks["model"] = lambda: check_model(survey)
         if not commands or "scorer" in commands:
             checks["records"] = lambda: check_records(survey, settings)
+        if uses_server:
+            checks["indexers"] = lambda: check_indexers(survey, settings, commands)
         if not commands:
             checks["expiry"] = lambda: check_retention(survey, settings.web.retention_days)
             checks["lag"] = lambda: check_lag(survey, max_lag, settings.scorer.other_topics)
-            checks["store"] = lambda: check_store(survey, settings)
+            if store_answers:
+                checks["store"] = lambda: check_store(survey, settings)
             checks["losses"] = lambda: check_losses(survey, since)
             checks["dead"] = lambda: check_dead_letters(survey)
         for name, check in checks.items():
@@ -67,6 +81,15 @@ def check_up(
                         yield name, finding
             except ServiceError as error:
                 yield name, failure_of(error)
+
+
+def _check_opensearch(settings: Settings) -> Iterator[tuple[str, Finding]]:
+    try:
+        from stream.tools.doctor.opensearch import check_opensearch
+
+        yield from check_opensearch(settings)
+    except (InputError, ServiceError) as error:
+        yield "store", failure_of(error)
 
 
 def _check_broker(survey: Survey, unreachable: list[str]) -> Iterator[Finding]:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 
 from kafka import KafkaConsumer, TopicPartition
@@ -11,9 +11,10 @@ from ensemble.errors import InputError
 from stream.kafka.clients import new_consumer
 from stream.kafka.cluster import identify_topics
 from stream.kafka.ranges import spans_of
+from stream.services.indexer.sharing import page_indexes
 from stream.settings import Settings
 from stream.store import open_store
-from stream.store.interface import StoreUnavailableError
+from stream.store.interface import StoreDamagedError, StoreUnavailableError
 from stream.tools.doctor.survey import (
     Finding,
     Survey,
@@ -71,6 +72,26 @@ def check_lag(
         yield ok(f"{scorers} scorer(s){spares} keep up: {waiting:,} record(s) wait.")
 
 
+def check_indexers(
+    survey: Survey, settings: Settings, commands: Collection[str]
+) -> Iterator[Finding]:
+    """Those of a shared store, which divide the work in a consumer group."""
+    name = f"{survey.settings.prefix}.indexer"
+    group = survey.group(name)
+    is_needed = "indexer" in commands or ("web" in commands and page_indexes(settings))
+    if commands and not is_needed:
+        return
+    if group.forbids("Read"):
+        yield (failure if is_needed else warning)(
+            "This user lacks a right that the indexers of OpenSearch need.",
+            f"Ask the cluster's administrator for Read on group {name}.",
+        )
+    elif group.parts:
+        yield ok(f"{len(group.parts)} indexer(s) are running.")
+    elif not commands:
+        yield warning("No indexer is filling the store.", "Start one with: polarity indexer")
+
+
 def check_store(survey: Survey, settings: Settings) -> Iterator[Finding]:
     """Says nothing unless this machine has a store that was filled from this `scored` topic."""
     try:
@@ -78,7 +99,7 @@ def check_store(survey: Survey, settings: Settings) -> Iterator[Finding]:
             facts, offsets = store.facts(), store.offsets()
     except StoreUnavailableError:
         return
-    except InputError as error:
+    except (InputError, StoreDamagedError) as error:
         yield failure_of(error)
         return
     name = survey.names["scored"]

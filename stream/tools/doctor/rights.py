@@ -46,8 +46,8 @@ EXTRAS = {
     "scorer": Needs(("watch",)),
     "trainer": Needs(("watch",)),
     "web": Needs(
-        ("watch", "people", "actions", "health", "alerts"),
-        ("watch", "people", "actions", "alerts"),
+        ("watch", "people", "actions", "health", "alerts", "pages"),
+        ("watch", "people", "actions", "alerts", "pages"),
         group=True,
     ),
     "alerter": Needs(("health",)),
@@ -61,6 +61,7 @@ FEATURES = {
     "actions": "assignments, notes and muting",
     "health": "the state of sources on the page",
     "alerts": "alerts and mailed reports",
+    "pages": "copies of the page that take each other's requests",
 }
 # Those that can do nothing while `raw` is read-only.
 _SENDERS = ("ingest", "replay")
@@ -82,8 +83,11 @@ def rights_for(command: str, settings: KafkaSettings, extras: bool = False) -> l
     ]
 
 
-def check_rights(survey: Survey, commands: Collection[str]) -> Iterator[Finding]:
-    """A right is a failure only if its command was named: a user may be meant for just one."""
+def check_rights(survey: Survey, commands: Collection[str], has_copies: bool) -> Iterator[Finding]:
+    """A right is a failure only if its command was named: a user may be meant for just one.
+
+    `has_copies` says whether several pages may serve one store.
+    """
     allowed = []
     for command in commands or NEEDS:
         rights = rights_for(command, survey.settings)
@@ -104,15 +108,17 @@ def check_rights(survey: Survey, commands: Collection[str]) -> Iterator[Finding]
         yield ok(f"Kafka reports no missing right for {', '.join(allowed)}.")
     elif not commands:
         yield failure("This user can run no command.", "Check the user and --prefix.")
-    yield from _check_extras(survey, allowed)
+    yield from _check_extras(survey, allowed, has_copies)
 
 
-def _check_extras(survey: Survey, commands: Collection[str]) -> Iterator[Finding]:
+def _check_extras(survey: Survey, commands: Collection[str], has_copies: bool) -> Iterator[Finding]:
     """A user who is denied a topic altogether was set up without its feature, which is no fault."""
     rights = dict.fromkeys(
         right for command in commands for right in rights_for(command, survey.settings, extras=True)
     )
     for role, feature in FEATURES.items():
+        if role == "pages" and not has_copies:
+            continue
         name = survey.names[role]
         own = (name, f"{survey.settings.prefix}.alerter" if role == "alerts" else name)
         if lacking := [

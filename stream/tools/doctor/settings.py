@@ -2,9 +2,11 @@
 
 import difflib
 import os
+import re
 import stat
 import tomllib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -17,6 +19,7 @@ from stream.settings import Settings
 from stream.settings.ingest import SOURCE_KINDS, is_private, token_variable
 from stream.settings.kafka import KafkaSettings
 from stream.settings.records import RegistrySettings
+from stream.settings.web import WebSettings
 from stream.tools.doctor.survey import Finding, failure_of, ok, warning
 
 _SECRETS = (
@@ -25,6 +28,8 @@ _SECRETS = (
     "kafka.oauth.client_secret",
     "kafka.oauth.tls.key_password",
     "web.token",
+    "web.store_password",
+    "web.store_tls.key_password",
     "scorer.registry.password",
     "scorer.registry.token",
     "scorer.registry.tls.key_password",
@@ -42,6 +47,7 @@ def check_settings(settings: Settings, config: Path | None) -> Iterator[Finding]
         *(warning(*each) for brand in settings.brands for each in brand.warnings()),
         *_exposure(settings.kafka, protocol),
         *_registry_exposure(settings.scorer.registry),
+        *_store_exposure(settings.web),
         *(_readable_secrets(config) if config else ()),
     ]
     source = config or "The default settings"
@@ -109,10 +115,34 @@ def _registry_exposure(registry: RegistrySettings) -> Iterator[Finding]:
         )
 
 
+def _store_exposure(web: WebSettings) -> Iterator[Finding]:
+    scheme, _, rest = (web.store or "").partition("://")
+    nodes = rest.partition("/")[0].split(",")
+    if scheme == "http" and web.store_password and not all(map(_is_loopback, nodes)):
+        yield warning(
+            "OpenSearch's password and the posts cross the network in the clear.",
+            "Use its https:// address in web.store.",
+        )
+    if scheme == "https" and not web.store_tls.check_hostname:
+        yield warning(
+            "Any certificate from a trusted authority passes for OpenSearch's.",
+            "Have its certificate name its host, then turn web.store_tls.check_hostname on.",
+        )
+
+
+def _is_loopback(node: str) -> bool:
+    with suppress(ValueError):  # The check of the store reports an address that cannot be read.
+        return is_private(f"http://{node.strip()}")
+    return False
+
+
 def _readable_secrets(config: Path) -> Iterator[Finding]:
     if config.is_file() and config.stat().st_mode & stat.S_IROTH:
         tables = tomllib.loads(config.read_text(encoding="utf-8-sig"))
-        if held := [name for name in _SECRETS if _has(tables, name)]:
+        held = [name for name in _SECRETS if _has(tables, name)]
+        if _has(tables, "web.store") and re.match(r"https?://.*:.*@", str(tables["web"]["store"])):
+            held.append("the password of web.store")
+        if held:
             yield warning(
                 f"Every user of this machine can read {' and '.join(held)} in {config}.",
                 f"Run: chmod o-r {config}, or give secrets as POLARITY_* variables.",
