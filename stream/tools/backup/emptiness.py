@@ -56,7 +56,7 @@ def check_has_no_records(store: PostStore) -> None:
     """What a restore that was cut off has left is none, since loading clears it away."""
     if RESTORING in store.facts():
         return
-    with suppress(StoreUnpreparedError), closing(store.dump()) as records:
+    with closing(store.dump()) as records:
         if not all(isinstance(each, _BOOKKEEPING) for each in dump.unframed(records)):
             raise HasDataError(f"the store {store.name}", "posts or labels")
 

@@ -17,7 +17,7 @@ from stream.kafka.cluster import describe_cluster
 from stream.kafka.topics import ROLES, ensure_topics
 from stream.services.indexer.topics import check_names, is_about_topics
 from stream.settings import Settings
-from stream.store import RESTORING, dump, open_store, topic_list
+from stream.store import RESTORING, dump, is_shared, open_store, topic_list
 from stream.store.dump import DumpRecord
 from stream.store.interface import PostStore, StoreUpdate
 from stream.store.posts import DAY
@@ -36,6 +36,7 @@ from stream.tools.backup.saving import Report
 
 # The trainer's and the alerter's session, and time for the broker to notice its end.
 _USUAL_SESSION_SECONDS, _GRACE_SECONDS = 10, 2
+_ALONE = "the store alone"
 
 
 @dataclass
@@ -85,8 +86,11 @@ class Restore:
             if not isinstance(record, dump.SavedFact):
                 break
             check_names({record.name: record.value}, settings)
-        with open_store(settings, "write") as store:
+        is_resumed = is_shared(settings) and facts_of_empty_store(settings).get(RESTORING) == _ALONE
+        with open_store(settings, "write", to_restore=is_resumed) as store:
             check_has_no_records(store)
+            if is_shared(settings):  # It has no transaction, so a kill would leave half a store.
+                store.apply(StoreUpdate(facts={RESTORING: _ALONE}))
             self._load(store, self._dumped(), settings)
 
     def _check_is_empty(self, settings: Settings, mark: str) -> None:
