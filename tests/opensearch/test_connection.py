@@ -62,10 +62,7 @@ def test_an_address_gives_nodes_and_a_name(given, nodes, name):
 @pytest.mark.parametrize(
     "rest",
     ["/a", "h:0/a", "h:70000/a", "h:x/a", "h,/a", "h:1,http://i:1/a", "h..i/a", "me:secret/a"]
-    + [
-        f"h/{name}"
-        for name in ("A", "a*", "a,b", "_all", "a/b", "a?x=1", "-a", "a-posts-2", "a-to")
-    ],
+    + [f"h/{name}" for name in ("A", "a*", "a,b", "_all", "a/b", "a?x=1", "-a", "a-posts", "a-to")],
 )
 def test_a_bad_address_is_refused(rest):
     with pytest.raises(InputError, match="/NAME") as refusal:

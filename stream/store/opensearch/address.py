@@ -8,7 +8,7 @@ from ensemble.errors import InputError
 _NODE = re.compile(r"(?:\[([0-9a-f:.]+)\]|((?:[\w-]{1,63}\.)*[\w-]{1,63}\.?))(?::(\d{1,5}))?", re.I)
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,199}")
 # The indices of such a store could be taken for another's days, or have the names of its aliases.
-_RESERVED = re.compile(r"-posts-[12]|-to$")
+_RESERVED = re.compile(r"-posts(-|$)|-to$")
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 
@@ -35,6 +35,6 @@ def parse_address(address: str) -> Address:
     if not _NAME.fullmatch(name) or _RESERVED.search(name):
         raise InputError(
             f"{name[:60]!r} cannot name a store on OpenSearch. End its address with a /NAME of "
-            "small letters, digits, dots and dashes, without -posts- before a number or -to last."
+            "small letters, digits, dots and dashes, with no -posts in it and no -to at its end."
         )
     return Address(scheme, nodes, name)

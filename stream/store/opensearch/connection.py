@@ -61,6 +61,7 @@ class Connection:
         ]
         self._turns = itertools.count()
         self._avoided_until = dict.fromkeys(self._nodes, 0.0)
+        self._silent: set[Urllib3HttpConnection] = set()
 
     def greet(self) -> None:
         """Raises `InputError` for what waiting cannot mend. A cluster that is down passes."""
@@ -119,6 +120,10 @@ class Connection:
                 raise failure
             time.sleep(pauses.pop(0))
 
+    def absent_nodes(self) -> list[str]:
+        """Those that took no connection, and have not answered since, as HOST:PORT."""
+        return [f"{node.hostname}:{node.port}" for node in self._nodes if node in self._silent]
+
     def close(self) -> None:
         for node in self._nodes:
             node.close()
@@ -130,9 +135,14 @@ class Connection:
         failures: list[StoreUnavailableError] = []
         for node in sorted(in_turn, key=lambda node: self._avoided_until[node] > now):
             try:
-                return _decoded(node.perform_request(**request)[2])
+                answer = node.perform_request(**request)[2]
             except TransportError as error:
                 status, cause = error.status_code, error.info
+            else:
+                self._silent.discard(node)
+                return _decoded(answer)
+            if isinstance(cause, ConnectTimeoutError):
+                self._silent.add(node)
             if not isinstance(status, int):
                 failures.append(unanswered(cause, (node.hostname, node.port), self._tls))
             elif status in (502, 503, 504):

@@ -53,6 +53,10 @@ _EXPLANATIONS = {
         "OpenSearch is short of memory, and is turning requests away. "
         "If that lasts, give it a larger heap or more nodes."
     ),
+    r"\w+: Trying to create too many Point In Time contexts": (
+        "OpenSearch cannot hold every day's posts open for this export or backup. "
+        "Wait for any other to end, or raise its search.max_open_pit_context."
+    ),
     r"\w*rejected_execution_exception": _BUSY,
     r"\w+: Validation Failed: .*this action would add .* shards": (
         "OpenSearch has reached its limit of shards, and each day's posts need their own. "

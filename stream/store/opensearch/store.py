@@ -29,6 +29,7 @@ from stream.store.opensearch import (
     cards,
     cells,
     dumping,
+    health,
     hourly,
     listing,
     sampling,
@@ -215,6 +216,9 @@ class OpenSearchStore(PostStore):
             hourly.bring_up_to_date(self._documents, self._state)
             rest = (time.monotonic() - started) * _REST_PER_SUMMING_SECOND
             self._next_summing = time.monotonic() + max(rest, _SHORTEST_REST)
+
+    def trouble(self) -> str | None:
+        return health.trouble(self._documents.connection, self._documents.indices)
 
     def close(self) -> None:
         self._documents.connection.close()
