@@ -124,10 +124,11 @@ class _Page:
             return answer.status, answer.read()
 
     def _wait_until_idle(self):
+        """On a quiet machine work takes a whole core, and following the topics far less."""
         for _ in range(_LONGEST_WAIT_SECONDS):
             before = cpu_seconds(self._working)
             time.sleep(1)
-            if cpu_seconds(self._working) - before < 0.1:
+            if cpu_seconds(self._working) - before < 0.5:
                 return
         raise RuntimeError(f"The page or its store is still busy after {_LONGEST_WAIT_SECONDS} s")
 
