@@ -4,9 +4,7 @@ import json
 from unittest.mock import Mock
 from urllib.parse import quote
 
-import pytest
-
-from tests.support.kafka import Command, flags, fresh_settings, produce
+from tests.support.kafka import produce
 from tests.support.web import PageClient
 
 TOKEN = "a-token-for-this-test"
@@ -62,29 +60,3 @@ class GuardedPage(PageClient):
         expected = self.admin.do("GET", "status")["posts"] + len(messages)
         produce(self.kafka, self.topics.scored, messages)
         self.command.wait_until(lambda: self.admin.do("GET", "status")["posts"] == expected)
-
-
-@pytest.fixture(scope="session")
-def guarded_site(broker, tmp_path_factory):
-    """Shared by many tests, each of which keeps to people and posts of its own."""
-    from stream.kafka.topics import ensure_topics
-
-    folder = tmp_path_factory.mktemp("guarded")
-    (folder / "settings.toml").write_text(SETTINGS)
-    kafka = fresh_settings(broker)
-    topics = ensure_topics(kafka)
-    arguments = ["--store", folder / "posts.sqlite", "--config", folder / "settings.toml"]
-    command = Command(
-        ["web", "--port", 0, *arguments, *flags(kafka)],
-        folder / "web.log",
-        env={"POLARITY_WEB__TOKEN": TOKEN},
-    )
-    try:
-        page = GuardedPage(command)
-        page.kafka, page.topics, page.admin = kafka, topics, holder(page, TOKEN)
-        yield page
-        assert command.stop() == 0
-        unwanted = ("Traceback", TOKEN, "invite-", "session-", "polarity-key-")
-        assert not any(word in command.log for word in unwanted)
-    finally:
-        command.kill()

@@ -2,12 +2,13 @@ import pytest
 
 from stream.kafka.topics import ensure_topics
 from tests.support.kafka import Command, flags, fresh_settings
+from tests.support.people import SETTINGS, TOKEN, GuardedPage, holder
 from tests.support.web import PageClient
 
 BRANDS = '[[brands]]\nname = "Acme"\n[[brands]]\nname = "Rivalco"\n[[brands]]\nname = "Quiet"\n'
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site(broker, tmp_path_factory):
     """One running page for many tests. Each keeps to brands or words of its own."""
     folder = tmp_path_factory.mktemp("site")
@@ -22,6 +23,30 @@ def site(broker, tmp_path_factory):
         yield client
         assert command.stop() == 0
         assert "Traceback" not in command.log, command.log
+    finally:
+        command.kill()
+
+
+@pytest.fixture(scope="package")
+def guarded_site(broker, tmp_path_factory):
+    """Shared by many tests, each of which keeps to people and posts of its own."""
+    folder = tmp_path_factory.mktemp("guarded")
+    (folder / "settings.toml").write_text(SETTINGS)
+    kafka = fresh_settings(broker)
+    topics = ensure_topics(kafka)
+    arguments = ["--store", folder / "posts.sqlite", "--config", folder / "settings.toml"]
+    command = Command(
+        ["web", "--port", 0, *arguments, *flags(kafka)],
+        folder / "web.log",
+        env={"POLARITY_WEB__TOKEN": TOKEN},
+    )
+    try:
+        page = GuardedPage(command)
+        page.kafka, page.topics, page.admin = kafka, topics, holder(page, TOKEN)
+        yield page
+        assert command.stop() == 0
+        unwanted = ("Traceback", TOKEN, "invite-", "session-", "polarity-key-")
+        assert not any(word in command.log for word in unwanted)
     finally:
         command.kill()
 
