@@ -4,10 +4,14 @@ import importlib
 import ssl
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
+import msgspec
 import pytest
 
 from ensemble.errors import InputError
+from stream.services.indexer.history.plan import Plan
+from stream.services.indexer.history.worker import Job
 from stream.settings import load_settings
 from stream.settings.web import WebSettings
 from stream.store import store_address
@@ -76,6 +80,15 @@ def test_a_login_leaves_the_address(spelling):
     assert (web.store, web.store_username) == ("https://one:1,two:2/name", "me")
     assert web.store_password.get_secret_value() == PASSWORD
     assert "wo:rd" not in repr(web) + web.model_dump_json()
+
+
+def test_the_history_worker_gets_the_whole_address_and_the_login():
+    web = WebSettings(store=f"https://me:{PASSWORD}@one:1", store_tls={"ca_file": "ca.pem"})
+    store = SimpleNamespace(name="https://one:1/polarity")
+    sent = msgspec.json.encode(Job.on(store, web, Plan.of({}), [], "fast"))
+    job = msgspec.json.decode(sent, type=Job)
+    assert (job.store, WebSettings(store=web.store, **job.connection)) == (store.name, web)
+    assert not job.is_superseded(Plan.of({})) and job.is_superseded(Plan(model="newer"))
 
 
 def test_settings_that_contradict_each_other_are_refused():

@@ -68,11 +68,16 @@ def check_disks(view: ClusterView) -> Iterator[Finding]:
         if is_watched and free < low:
             troubled = True
             said = f"The node {node} has {_gigabytes(free)} of {_gigabytes(total)} free."
-            remedy = "Free some space, add a node, or lower web.retention_days."
             if free < flood:
-                yield failure(f"{said} Under {_gigabytes(flood)}, it stores nothing new.", remedy)
+                yield failure(
+                    f"{said} Under {_gigabytes(flood)}, it stores nothing and nothing expires.",
+                    "Free some space, or add a node.",
+                )
             else:
-                yield warning(f"{said} At {_gigabytes(flood)}, it will store nothing new.", remedy)
+                yield warning(
+                    f"{said} At {_gigabytes(flood)}, it will store nothing new.",
+                    "Free some space, add a node, or lower web.retention_days.",
+                )
     if view.disks and not troubled:
         least = min(disk["available_in_bytes"] for disk in view.disks.values())
         marks = "more than its watermarks ask" if is_watched else "and the watermarks are off"
