@@ -26,16 +26,17 @@ def in_language(query: PostQuery, code: str) -> PostQuery:
     return replace(query, lang=code, or_no_lang=code == ENGLISH)
 
 
-def mix_of(store: PostStore, span: Period, query: PostQuery) -> dict[str, int]:
+def mix_of(store: PostStore, span: Period, query: PostQuery, stored: int | None) -> dict[str, int]:
     """The stored posts of each language that any brand has in a period of one step, most first.
 
     The counts are of the query's brand, plus one so that none is zero. Where no post is stored, as
-    when all have expired, the mix is that of the whole store.
+    when all have expired, the mix is that of the whole store. `stored` is how many posts of any
+    brand there are, if that is known.
     """
     if query.lang:
         return {scored_language(query.lang): 1}
     everyone = replace(query, brand=None)
-    mix = _counted(store, span, everyone)
+    mix = _counted(store, span, everyone, stored)
     if len(mix) > 1 and query.brand:
         own = _counted(store, span, query)
         mix = {code: own.get(code, 0) + 1 for code in mix}
@@ -43,10 +44,13 @@ def mix_of(store: PostStore, span: Period, query: PostQuery) -> dict[str, int]:
     return dict(sorted(mix.items(), key=lambda each: -each[1]))
 
 
-def _counted(store: PostStore, span: Period, query: PostQuery) -> dict[str, int]:
+def _counted(
+    store: PostStore, span: Period, query: PostQuery, stored: int | None = None
+) -> dict[str, int]:
     mix = {code: one.posts for code, (one,) in store.breakdown(span, query, "lang").items()}
-    [stored] = store.tallies(span, replace(query, stored_only=True))
-    if (without := stored.posts - sum(mix.values())) > 0:
+    if stored is None:
+        stored = store.tallies(span, replace(query, stored_only=True))[0].posts
+    if (without := stored - sum(mix.values())) > 0:
         mix[ENGLISH] = mix.get(ENGLISH, 0) + without
     return mix
 

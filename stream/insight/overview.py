@@ -14,7 +14,7 @@ from stream.insight.language_mix import in_language, mix_of
 from stream.insight.readings import read_grid
 from stream.insight.strata import Counts
 from stream.store.interface import PostStore
-from stream.store.posts import Period, PostQuery, Tally
+from stream.store.posts import SIDES, Period, PostQuery, Tally
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,10 @@ def overview_of(
         names, periods, _matching(store, evidence, query), other_model.time if other_model else 0
     )
     counts = _counts(store, grid, period, query, by_brand)
-    mix = mix_of(store, Period(periods[1].start, period.end, period.end - periods[1].start), query)
+    span = Period(periods[1].start, period.end, period.end - periods[1].start)
+    mix = mix_of(
+        store, span, query, None if totals else int(counts.of_all[..., : len(SIDES)].sum())
+    )
     by_language = _counts_by_language(store, evidence, grid, period, query, counts, mix)
     mentions, posts = read_grid(evidence, grid, counts, by_language, mix)
 
@@ -91,11 +94,17 @@ def _counts(
     """`by_brand` is the breakdown for each of the grid's periods, if that has been read."""
     everyone = replace(query, brand=None)
     by_brand = by_brand or [store.breakdown(each, everyone, "brand") for each in grid.periods]
-    of_all = [{NO_BRAND: store.tallies(each, everyone)} for each in grid.periods]
+    (series, before), of_bars = grid.periods, np.array(store.tallies(bars, query), float)
+    if query.brand:
+        current = store.tallies(series, everyone)
+    else:  # Each step is a whole number of bars, so the posts need not be read again.
+        starts = range(0, len(of_bars), series.step // bars.step)
+        current = [Tally(*each) for each in np.add.reduceat(of_bars, starts).tolist()]
+    of_all = [{NO_BRAND: current}, {NO_BRAND: store.tallies(before, everyone)}]
     return Counts(
         grid.tallies(grid.brands, by_brand),
         grid.tallies([NO_BRAND], of_all),
-        np.array(store.tallies(bars, query), float),
+        of_bars,
     )
 
 

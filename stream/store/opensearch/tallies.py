@@ -58,6 +58,9 @@ class Counter:
     def _changed_hours(self) -> set[int]:
         return hourly.changed_hours(self.view)
 
+    def _has_posts_after(self, second: int) -> bool:
+        return second <= (self.view.stored[1] or (0, 0))[1]
+
     def _grouped(
         self, period: Period, query: PostQuery, groups: "_Groups"
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -108,7 +111,9 @@ class Counter:
         sums, conditions = self.view.catalogue.sums, tags.Conditions.of(query)
         first, last = period.start // HOUR, (period.end - 1) // HOUR
         edges = [*range(period.start, period.end, period.step), period.end]
-        unsummed = {edge // HOUR for edge in edges if edge % HOUR}
+        # A recent period ends after the newest post, so that edge parts no posts of its hour.
+        unsummed = {edge // HOUR for edge in edges[:-1] if edge % HOUR}
+        unsummed |= {last} if period.end % HOUR and self._has_posts_after(period.end) else set()
         unsummed |= {hour for hour in self._changed_hours if first <= hour <= last}
 
         asked = [*(each for some in conditions.needed for each in some), *conditions.barred]

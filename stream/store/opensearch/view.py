@@ -135,11 +135,12 @@ class View:
     def stored(self) -> tuple[int, tuple[int, int] | None]:
         """How many posts there are, and the times of the first and last."""
         ends = {name: {name: {"field": "key"}} for name in ("min", "max")}
-        answer = self.search(ANY_POST, aggs=ends, track_total_hits=True)
-        if not (posts := answer["hits"]["total"]["value"]):
+        # Asked apart and with no condition, OpenSearch answers both without reading any post.
+        found = self.search({"match_all": {}}, aggs=ends).get("aggregations")
+        if not found or found["min"]["value"] is None:
             return 0, None
-        first, last = (int(answer["aggregations"][name]["value"]) >> KEY_BITS for name in ends)
-        return posts, (first, last)
+        first, last = (int(found[name]["value"]) >> KEY_BITS for name in ends)
+        return self.count(ANY_POST), (first, last)
 
     def _tagged(self, choices: list[str]) -> Json:
         return among("author", self.muted) if choices == [tags.MUTED] else among("tags", choices)
