@@ -107,6 +107,9 @@ class GroupMember:
             # Each change rebalances the group, so a topic that is no longer wanted stays.
             if not self._topics <= (consumer.subscription() or set()):
                 consumer.subscribe(sorted(self._topics), listener=pauser)
+                # Else the client shares out the partitions before it has heard of any.
+                for topic in self._topics:
+                    consumer.partitions_for_topic(topic)
             consumer.poll(_POLL_SECONDS * 1000)
             now = time.monotonic()
             # A process that was frozen learns only from its next heartbeat that it is out.

@@ -55,6 +55,7 @@ class Feed:
         self._counters, self._stopping = counters, stopping
         self._is_shared = is_shared(settings)
         self._actions = ActionsAccess(settings.kafka, self.status)
+        self._partitions: list[TopicPartition] = []
         self._store_failures = 0
         self._unreadable_since: float | None = None
 
@@ -140,6 +141,9 @@ class Feed:
             if look_up(admin, self._settings, roles) != topics:
                 return
             if self._is_shared:
+                if set(partitions) - set(self._partitions):
+                    self.status.read_through.clear()
+                self._partitions = partitions
                 places = set(map(topics.place, topics.partitions))
                 reading.start.facts |= reading.earlier.facts_to_list(places)
                 log.info("Reading %s of the %s partitions", len(partitions), len(places))

@@ -66,7 +66,7 @@ class Lookout:
             status.problem = self.trouble
             self._recovering_until = time.monotonic() + _RECOVERY_SECONDS
         elif status.problem == NO_INDEXER and time.monotonic() < self._recovering_until:
-            status.problem = "The store is working again. New posts should follow in a moment."
+            status.problem = "The store can be used now, and is waiting for its indexers."
         return status
 
     def _ask(self, answer: Future[dict[str, str]]) -> None:

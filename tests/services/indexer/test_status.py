@@ -61,7 +61,7 @@ def test_a_page_says_what_is_wrong_with_the_store_and_recovers(monkeypatch):
     watching = lookout.Lookout(Settings(web=WebSettings(store=ADDRESS)), store)
     wait_until(lambda: watching.indexing().problem == "Full.")
     store.trouble = lambda: None
-    wait_until(lambda: "working again" in watching.indexing().problem)
+    wait_until(lambda: "can be used now" in watching.indexing().problem)
 
     thaw, asked = threading.Event(), []
     store.facts = lambda: (asked.append(1), thaw.wait(), reported())[-1]

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from stream.errors import ServiceError
-from stream.services.indexer.history.observing import Observer
+from stream.services.indexer.history.observing import InForce, Observer
 from stream.services.indexer.history.theming import MarkEraser
 from stream.services.indexer.history.upkeep import LeadLostError, Upkeep
 from stream.store import is_shared
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 _LOOK_SECONDS = 0.25
 # Each round asks the store several questions, which a server should be spared.
-_SHARED_ROUND_SECONDS = 2
+_SHARED_ROUND_SECONDS, _IDLE_ROUND_SECONDS = 2, 20
 _RETRY_SECONDS = 10
 
 
@@ -26,7 +26,8 @@ class HistoryFollower:
     def __init__(self, store: PostStore, observer: Observer) -> None:
         self._store, self._observer = store, observer
         self._eraser, self._logged = MarkEraser(store, observer.watch), ""
-        self._round_seconds = _SHARED_ROUND_SECONDS if is_shared(observer.settings) else 0
+        self._followed: InForce | None = None
+        self._revision, self._next_round, self._idle_until = 0, 0.0, 0.0
 
     def run(self, is_ours: Callable[[], bool], stopping: threading.Event) -> None:
         """Until `stopping`. Whenever the job ceases to be ours, the worker is stopped."""
@@ -35,15 +36,13 @@ class HistoryFollower:
                 self._attempt(is_ours, stopping)
 
     def _attempt(self, is_ours: Callable[[], bool], stopping: threading.Event) -> None:
-        upkeep, followed, next_round = None, None, 0.0
+        upkeep = self._followed = None
         try:
             upkeep = Upkeep(self._store, self._observer.settings, is_ours)
             while is_ours() and not stopping.is_set():
-                in_force = self._observer.look()
-                if in_force and (time.monotonic() >= next_round or in_force != followed):
+                if (in_force := self._observer.look()) and self._is_due(in_force, upkeep):
                     upkeep.follow(in_force)
                     self._eraser.look()
-                    followed, next_round = in_force, time.monotonic() + self._round_seconds
                 stopping.wait(_LOOK_SECONDS)
             return
         except LeadLostError:
@@ -60,3 +59,18 @@ class HistoryFollower:
             if upkeep:
                 upkeep.close()
         stopping.wait(_RETRY_SECONDS)
+
+    def _is_due(self, in_force: InForce, upkeep: Upkeep) -> bool:
+        if not is_shared(self._observer.settings):
+            return True
+        now, has_changed = time.monotonic(), in_force != self._followed
+        if now < self._next_round and not has_changed:
+            return False
+        self._next_round = now + _SHARED_ROUND_SECONDS
+        revision = self._store.summary().revision
+        is_idle = upkeep.is_idle and revision == self._revision and not has_changed
+        if is_idle and now < self._idle_until:
+            return False
+        self._followed, self._revision = in_force, revision
+        self._idle_until = now + _IDLE_ROUND_SECONDS
+        return True

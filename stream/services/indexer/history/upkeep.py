@@ -85,6 +85,11 @@ class Upkeep:
             self._check_lead()
             self._start_worker(in_force)
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether no change is being applied, and no post waited when they were last counted."""
+        return not (self._plan.changes or any(self._progress.waiting.values()))
+
     def report_problem(self, problem: str) -> None:
         with suppress(ServiceError):
             self._backlog.note(msgspec.structs.replace(self._progress, problem=problem).as_facts())
