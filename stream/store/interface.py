@@ -51,6 +51,10 @@ class StoreUnpreparedError(StoreUnavailableError):
     """The store can be reached, but no writer has made it ready to be read."""
 
 
+class StoreOvertakenError(StoreUnavailableError):
+    """Another writer has read these partitions meanwhile. Go on from the store's offsets."""
+
+
 class StoreDamagedError(ServiceError):
     """The open store is damaged, or a later release has migrated it. Waiting will not help."""
 

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from typing import cast
 
 import msgspec
 from prometheus_client import CollectorRegistry, Counter, Metric
@@ -14,8 +15,10 @@ from prometheus_client.registry import Collector
 from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.inputs.live.health import HealthTopic
+from stream.insight.spikes.counts import HOUR
 from stream.insight.themes.applied import themes_settled
 from stream.monitoring import MonitoringServer, new_registry
+from stream.services.alerter.baselines import KeptBaselines
 from stream.services.alerter.check import Desk
 from stream.services.alerter.courier import Courier
 from stream.services.alerter.leadership import Leadership
@@ -23,6 +26,7 @@ from stream.services.alerter.ledger import PENDING, Ledger
 from stream.services.alerter.notes import Arrivals, read_note
 from stream.services.alerter.sources import Connectors
 from stream.services.alerter.watcher import Watcher
+from stream.services.indexer.history.plan import PLAN_FACT
 from stream.services.indexer.history.progress import Progress
 from stream.services.indexer.sharing import work_clock
 from stream.services.indexer.status import reported_status
@@ -80,8 +84,10 @@ class Alerter(Collector):
         self._settings, self._store, self._brands = settings, store, brands
         self._watch, self._health, self._topic = brands.watch, health, incidents
         self._leadership, self._ledger = Leadership(settings.kafka, incidents), Ledger(incidents)
-        self._watcher, self._courier = Watcher(store), Courier(self._ledger, self._send, registry)
         self._clock = work_clock(settings)
+        self._baselines = KeptBaselines(store, self._clock)
+        self._watcher = Watcher(cast(PostStore, self._baselines))
+        self._courier = Courier(self._ledger, self._send, registry)
         self._status = AlerterStatus()
         """As it is now. `at` is when it was last written."""
         self._checked_at, self._next_check, self._checked = 0.0, 0.0, object()
@@ -213,6 +219,8 @@ class Alerter(Collector):
             not themes_settled(facts) or unthemed > _POSTS_WITHOUT_THEMES,
             indexer.read_through.get("scored", 0) < now - _BEHIND_SECONDS,
         )
+        # The plan changes as a new rule or model sets out over the stored posts, and as it ends.
+        self._baselines.hold_to((int(now) // HOUR, facts.get(PLAN_FACT), desk.indexer_is_behind))
         outcome = self._watcher.check(desk, int(now))
         if (outcome.new or outcome.revised or outcome.notes) and self.is_active():
             self._ledger.record([*outcome.new, *outcome.revised], outcome.notes, rules)

@@ -5,6 +5,7 @@ import random
 import threading
 import time
 from contextlib import closing, suppress
+from dataclasses import replace
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.errors import LogTruncationError, OffsetOutOfRangeError
@@ -27,6 +28,7 @@ from stream.store.interface import (
     ROLES,
     PostStore,
     StoreDamagedError,
+    StoreOvertakenError,
     StoreUnavailableError,
     StoreUpdate,
 )
@@ -78,6 +80,9 @@ class Feed:
             self._follow()
         except StoreDamagedError:
             raise
+        except StoreOvertakenError:
+            log.info("Going back to the store's offsets, which another process has moved")
+            self.status.read_through.clear()
         except StoreUnavailableError as error:
             self._pause("store", str(error))
         except ServiceError as error:
@@ -189,16 +194,14 @@ class Feed:
                 return
             if update.offsets:
                 if reread != StoreUpdate(reread=True):
-                    self._apply(reread)
+                    self._apply(replace(reread, expected_offsets=update.expected_offsets))
                 self._apply(update)
                 busy_until = time.monotonic() + _IDLE_REPORT_SECONDS
 
             reports = due and (not self._is_shared or now < busy_until or now >= next_report)
             if update.offsets or reports or reading.awaits_deletes:
                 if not reading.agrees_with_store():
-                    log.info("Going back to the store's offsets, which another process has moved")
-                    status.read_through.clear()
-                    return
+                    raise StoreOvertakenError
                 self._share.commit(reading.positions)
             self._note_progress(reading, has_written=bool(update.offsets))
             if not self._is_shared:

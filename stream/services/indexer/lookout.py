@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from ensemble.errors import InputError
 from stream.errors import ServiceError
+from stream.services.indexer.reports import Reports
 from stream.services.indexer.status import (
     NO_INDEXER,
     STALLED_SECONDS,
@@ -21,6 +22,7 @@ from stream.store.interface import PostStore, StoreUnavailableError
 _FRESH_SECONDS, _TROUBLE_FRESH_SECONDS, _PATIENCE_SECONDS = 0.25, 2, 5
 # Longer than an indexer waits before it tries the store again.
 _RECOVERY_SECONDS = 20
+_WAITING = "New posts wait in Kafka meanwhile. The indexers' logs may say more."
 
 
 class Lookout:
@@ -63,7 +65,10 @@ class Lookout:
             return IndexerStatus(str(error))
         status = reported_status(facts)
         if self.trouble and time.time() - status.reported_at > STALLED_SECONDS:
-            status.problem = self.trouble
+            # Some trouble, such as a missing replica, stops no indexer and so is not the cause.
+            has_word = status.problem and Reports.of(facts).setback.at >= status.reported_at
+            also = status.problem if has_word else _WAITING
+            status.problem = self.trouble if also == self.trouble else f"{self.trouble} {also}"
             self._recovering_until = time.monotonic() + _RECOVERY_SECONDS
         elif status.problem == NO_INDEXER and time.monotonic() < self._recovering_until:
             status.problem = "The store can be used now, and is waiting for its indexers."

@@ -15,7 +15,12 @@ import msgspec
 
 from stream.store.dump import SavedLoss
 from stream.store.handling import Mute
-from stream.store.interface import StoreDamagedError, StoreUnavailableError, StoreUnpreparedError
+from stream.store.interface import (
+    StoreDamagedError,
+    StoreOvertakenError,
+    StoreUnavailableError,
+    StoreUnpreparedError,
+)
 from stream.store.opensearch.connection import RefusedError
 from stream.store.opensearch.documents import Documents, Place, decoded
 from stream.store.opensearch.indices import FORMAT, STATE
@@ -30,7 +35,7 @@ class RepeatError(StoreUnavailableError):
     """A turn cannot go on, and has no write under way."""
 
 
-class OvertakenError(RepeatError):
+class OvertakenError(RepeatError, StoreOvertakenError):
     def __init__(self) -> None:
         super().__init__("Another indexer has taken over these records.")
 

@@ -59,7 +59,10 @@ def test_a_page_says_what_is_wrong_with_the_store_and_recovers(monkeypatch):
     monkeypatch.setattr(lookout, "_TROUBLE_FRESH_SECONDS", 0)
     store = SimpleNamespace(name=ADDRESS, facts=lambda: reported(ago=70), trouble=lambda: "Full.")
     watching = lookout.Lookout(Settings(web=WebSettings(store=ADDRESS)), store)
-    wait_until(lambda: watching.indexing().problem == "Full.")
+    assert wait_until(lambda: watching.indexing().problem and watching.trouble) == "Full."
+    assert watching.indexing().problem.startswith("Full. New posts wait")
+    store.facts = lambda: reported(ago=70) | setback_facts(None)
+    wait_until(lambda: watching.indexing().problem == f"Full. {NO_INDEXER}")
     store.trouble = lambda: None
     wait_until(lambda: "can be used now" in watching.indexing().problem)
 

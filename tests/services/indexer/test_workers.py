@@ -188,6 +188,7 @@ def test_a_late_write_by_the_last_owner_is_undone_and_no_loss_counts_twice(team)
     assert team.store.get("1").correction.label == "positive"
     thaw.set()
     frozen.stop()
+    assert frozen.indexer.status.problem is None
     team.catch_up()
     team.wait(lambda: team.store.offsets()["labeled", 0] == 4)
     assert team.store.get("1").correction.label == "positive"
