@@ -1,7 +1,7 @@
 """Which language a text is written in. The answer depends on that text alone.
 
 A compiled first look clears nearly all English, and a library is asked about the rest.
-docs/languages.md has the method and its measurements.
+docs/model.md has the method, and docs/benchmarks.md its measurements.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""Net sentiment corrected by random labels, for every brand and step. docs/figures.md has more.
+"""Net sentiment corrected by random labels, for every brand and step. See docs/analysis.md.
 
 This is prediction-powered inference (Angelopoulos et al., 2023) with a fitted predictor, as in
 PPI++: the labels are regressed on the model's verdicts, and the fit is applied to the tallies of
@@ -16,7 +16,7 @@ from stream.insight.grid import NET, Cells, Grid, Placed, posts_in
 from stream.insight.nested_regression import Effects, NestedRegression, weighted
 from stream.store.posts import Tally
 
-# docs/figures.md says on which data these were chosen. Keep the airline tweets for measuring.
+# docs/analysis.md says on which data these were chosen. Keep the airline tweets for measuring.
 # For each feature, the prior of its coefficient: the mean for net sentiment, the mean for not being
 # neutral, and the standard deviation, in units of the noise's (about 0.55).
 _PRIORS = {

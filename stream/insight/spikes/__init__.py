@@ -1,4 +1,4 @@
-"""What alerts detect, as functions over a `PostStore`. docs/alerts.md has the method."""
+"""What alerts detect, as functions over a `PostStore`. docs/analysis.md has the method."""
 
 from stream.insight.spikes.preview import Preview, would_have_fired
 

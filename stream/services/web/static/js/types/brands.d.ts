@@ -1,4 +1,4 @@
-// The brands in force, and the preview of a rule. docs/brands.md says what each field means.
+// The brands in force, and the preview of a rule. /api/openapi.json describes each field.
 
 export interface Rule {
   match: string[];

@@ -1,4 +1,4 @@
-// Live sources and uploaded files. docs/sources.md and docs/inputs.md say what each part means.
+// Live sources and uploaded files. docs/sources.md says what each part means.
 
 export type OptionValue = string | number | boolean | string[];
 

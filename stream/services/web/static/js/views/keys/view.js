@@ -87,7 +87,7 @@ function Caveat({ list: { protection, refusal } }) {
       <p>${text}</p>
       <details>
         <summary>Details for whoever runs Polarity</summary>
-        ${refusal ?? "Start it with POLARITY_WEB__TOKEN set. See docs/people.md."}
+        ${refusal ?? "Start it with POLARITY_WEB__TOKEN set. See docs/access.md."}
       </details>
     </div>
   `;

@@ -115,7 +115,7 @@ function Protection({ team: { protection, proxy_role, refusal } }) {
   const locking = "ask your engineer to turn on signing in. The people listed here are kept.";
   const remedy =
     refusal ??
-    (protection !== "sign_in" && "Start it with POLARITY_WEB__TOKEN set. See docs/people.md.");
+    (protection !== "sign_in" && "Start it with POLARITY_WEB__TOKEN set. See docs/access.md.");
   const others = proxy_role === "none" ? "is turned away" : `gets the role of ${proxy_role}`;
   const [title, text] = refusal
     ? ["People cannot be added yet", "Your engineer has to make room for them first."]
