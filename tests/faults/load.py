@@ -1,11 +1,12 @@
 """Writes to `raw` at a steady rate, whatever is being done to the rest."""
 
-import itertools
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+
+from kafka import TopicPartition
 
 from stream.kafka.clients import BlockingWriter
 from stream.kafka.topics import Topics
@@ -21,6 +22,7 @@ class Load:
         self._confirmed = Counter()
         self.ticks = 0
         self._settings, self._ledger = settings, ledger
+        self._topics = Topics.named_by(settings)
         self._counting = threading.Lock()
         self._writing = threading.Lock()
         self._stopping = threading.Event()
@@ -61,11 +63,15 @@ class Load:
                 self.ticks += 1
 
     def _write(self, writer, items):
-        raw, counts = Topics.named_by(self._settings).raw, Counter()
-        for item, partition in zip(items, itertools.cycle(range(self._settings.partitions))):
+        counts = Counter()
+        for number, item in enumerate(items):
+            place = self._place(item, number)
             self._ledger.expect(item.fate)
-            writer.send(raw, item.key.encode(), item.value, partition=partition)
-            counts[partition] += 1
+            writer.send(place.topic, item.key.encode(), item.value, partition=place.partition)
+            counts[place] += 1
         writer.flush()
         with self._counting:
             self._confirmed.update(counts)
+
+    def _place(self, item, number):
+        return TopicPartition(self._topics.raw, number % self._settings.partitions)
