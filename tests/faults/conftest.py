@@ -3,6 +3,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
+from tests.support import needs
+
 _ACCOUNTS = pytest.StashKey[list]()
 _SEED = int(os.environ.get("FAULTS_SEED") or 0)
 
@@ -28,8 +30,24 @@ def new_rig(request, tmp_path, small_models, caplog):
         yield make
 
 
+@pytest.fixture(scope="module")
+def store_rig(request, tmp_path_factory, broker):
+    """The faults of the store share its two nodes, since those are slow to start."""
+    from tests.faults.store_rig import StoreRig
+    from tests.support.opensearch_cluster import LocalCluster
+
+    needs.library("opensearchpy")
+    needs.program("opensearch")
+    # Disks are looked at every 30 seconds otherwise.
+    with LocalCluster(nodes=2, settings={"cluster.info.update.interval": "10s"}) as nodes:
+        rig = StoreRig(tmp_path_factory.mktemp("store"), broker, nodes, seed=_SEED, rate=30)
+        with closing(rig):
+            yield rig
+        _report(request.config, rig)
+
+
 def _report(config, rig):
-    audited = [account for account in rig.ledger.accounts if account.records]
+    audited = [account for account in rig.ledger.accounts if account.records and account.seconds]
     config.stash.setdefault(_ACCOUNTS, []).extend(audited)
     # pytest shows this only when the test fails.
     for part in rig.started:

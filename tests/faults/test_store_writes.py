@@ -15,7 +15,7 @@ from stream.store.posts import SIDES, Period, PostQuery
 from tests.faults import store_proxy
 from tests.faults.store_ledger import BAR, Row, Shown, StoreLedger
 from tests.faults.store_proxy import Proxy, Request
-from tests.faults.store_sums import sum_everything
+from tests.faults.store_sums import sum_everything, sum_settled
 from tests.faults.store_traffic import StoreTraffic
 from tests.support.opensearch_cluster import call
 from tests.support.web import store_at
@@ -159,3 +159,42 @@ def test_the_ledger_names_what_a_store_lost_kept_and_doubled(bench):
     }
     with pytest.raises(AssertionError, match=lost.key):
         bench.check()
+
+
+def test_an_old_label_does_not_outlast_a_writer_that_was_overtaken(bench):
+    post = bench.traffic.post(is_reserved=True)
+    bench.store.apply(bench.batch([post]))
+    first = bench.batch([bench.traffic.label(post.key, "negative")])
+
+    def overtake_and_cut_off(request):
+        if request.writes("cards"):
+            bench.store.apply(first)
+            bench.store.apply(bench.batch([bench.traffic.label(post.key, "positive")]))
+            bench.proxy.answer = store_proxy.refusing_items(lambda index, _: index == "state")
+        return request.forward()
+
+    bench.proxy.answer = overtake_and_cut_off
+    with pytest.raises(StoreUnavailableError):
+        bench.new_writer().apply(first)
+    bench.check()
+
+
+def test_a_write_that_lands_after_its_writer_gave_up_reaches_the_sums(bench):
+    update, delayed = bench.batch([bench.traffic.post(is_reserved=True)]), []
+
+    def delay_posts(request):
+        if not request.writes("posts"):
+            return request.forward()
+        delayed.append(request)
+        return store_proxy.timed_out(request)
+
+    bench.proxy.answer = delay_posts
+    with pytest.raises(StoreUnavailableError, match="504"):
+        (writer := bench.new_writer()).apply(update)
+    # Its next batch may have other records, since it is smaller.
+    bench.proxy.answer = Request.forward
+    writer.apply(bench.batch([bench.traffic.delete("another")]))
+    sum_settled(bench.store)
+    delayed[0].forward()
+    writer.apply(update)
+    bench.check()
