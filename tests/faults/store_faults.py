@@ -22,7 +22,7 @@ def data_node_killed(rig):
     rig.have_parts(behind_proxies=False)
     with _without_node(rig, 1):
         with rig.recovery():
-            rig.wait_for_words("no second copy")
+            rig.wait_for_words("no second copy", "the others are doing its work")
         rig.audit()
     _wait_for_replicas(rig)
 
