@@ -141,6 +141,9 @@ class StoreUpdate:
             facts.get(name) == each for name, each in self.expected_facts.items()
         ):
             return self
+        return self.as_overtaken(offsets)
+
+    def as_overtaken(self, offsets: dict[tuple[Role, int], int]) -> Self:
         earlier = {at: min(each, offsets[at]) for at, each in self.offsets.items() if at in offsets}
         return replace(self, offsets=earlier, facts={}, losses=[], overtaken=True)
 

@@ -146,6 +146,8 @@ class Turn:
     changes_posts: bool = True
     changes_labels: bool = False
     longest_post: int = 0
+    is_overtaken: bool = False
+    """Known by `ending`: another began on the same records, and may write older ones over these."""
     ending: Callable[[Head], None] = field(default=lambda head: None)
 
     def check(self) -> None:
@@ -224,7 +226,7 @@ class State:
         def end(head: Head) -> None:
             if head.identity != begun.identity:
                 raise StoreUnavailableError(f"The store {self._name} has just been made anew.")
-            head.turns.pop(name, None)
+            turn.is_overtaken = head.turns.pop(name, begun.turns[name]).is_overtaken
             head.revision += turn.changes_posts
             head.labels_revision += turn.changes_labels
             head.longest_post = max(head.longest_post, turn.longest_post)

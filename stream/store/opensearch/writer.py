@@ -40,8 +40,9 @@ class Writer:
     def apply(self, update: StoreUpdate) -> list[StoreLoss]:
         losses: list[StoreLoss] = []
 
-        def record(head: Head, found: Iterable[StoreLoss] = ()) -> None:
-            losses[:] = _record(head, update, found)
+        def record(head: Head, found: Iterable[StoreLoss] = (), is_overtaken: bool = False) -> None:
+            own = update.as_overtaken(offsets_in(head)) if is_overtaken else update
+            losses[:] = _record(head, own, found)
 
         if update.posts or update.corrections or update.deletes or update.actions or update.themes:
             offsets = {_spelt(place): at for place, at in update.expected_offsets.items()}
@@ -49,7 +50,7 @@ class Writer:
                 batch = self._write(update, turn)
                 found = losses_found(self._refused(batch), batch.replaced, batch.gone_stale)
                 turn.changes_labels |= bool(update.corrections or update.actions.mutes)
-                turn.ending = lambda head: record(head, found)
+                turn.ending = lambda head: record(head, found, turn.is_overtaken)
         elif update.offsets or update.facts or update.losses:
             self._state.change_head(record)
         return losses
