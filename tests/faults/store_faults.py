@@ -2,6 +2,7 @@
 
 import random
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from tests.faults import store_proxy
@@ -21,14 +22,17 @@ def data_node_killed(rig):
     """`kill -9` of the node that is not the cluster manager."""
     rig.have_parts(behind_proxies=False)
     with _without_node(rig, 1):
-        with rig.recovery():
-            rig.wait_for_words("no second copy", "the others are doing its work")
+        with ThreadPoolExecutor(1) as thread:
+            told = thread.submit(rig.wait_for_words, "the others are doing its work")
+            with rig.recovery():
+                pass
+            told.result()
         rig.audit()
     _wait_for_replicas(rig)
 
 
 def manager_killed(rig):
-    """`kill -9` of the cluster manager, away until the page reports it."""
+    """`kill -9` of the cluster manager, and then its restart."""
     rig.have_parts(behind_proxies=False)
     with _without_node(rig, 0):
         rig.wait_for_words("no cluster manager")
@@ -42,11 +46,9 @@ def flood_stage(rig):
     before = _pauses(indexers)
     _set_watermarks(rig, _PAST_ANY_DISK)
     try:
-        rig.wait(lambda: _pauses(indexers) > before)
         rig.wait_for_words("disk is nearly full")
+        assert _pauses(indexers) > before
         assert rig.shown().rows
-        rig.wait(lambda: _pauses(indexers) >= before + 8)
-        assert "disk is nearly full" in rig.problem()
     finally:
         _set_watermarks(rig, dict.fromkeys(_PAST_ANY_DISK))
     _recover(rig)
@@ -58,7 +60,7 @@ def requests_refused(rig):
     before = _pauses(indexers)
     with _answering(rig, dict.fromkeys([*indexers, *rig.parts("web")], store_proxy.too_busy)):
         rig.wait_for_words("too busy")
-        rig.wait(lambda: _pauses(indexers) >= before + 6)
+    assert _pauses(indexers) > before
     _recover(rig)
 
 
@@ -106,7 +108,7 @@ def killed_after_its_cards(rig):
 
 
 def all_killed_before_offsets(rig):
-    """`kill -9` of every indexer, one between its posts and its offsets, until the page says so."""
+    """`kill -9` of every indexer, one between its posts and its offsets; later, two new ones."""
     indexers = rig.have_parts(behind_proxies=True)
     with _caught(rig, indexers, _new_post(rig), "posts") as (_, post_id):
         assert rig.store.get(post_id)

@@ -22,6 +22,8 @@ from tests.support.kafka import http_get
 from tests.support.web import iso, store_at
 
 _NAME = "faults"
+# Long enough for indexers to try again several times.
+_LASTS_SECONDS = 15
 
 
 class StoreLoad(Load):
@@ -91,7 +93,7 @@ class StoreRig(Parts):
         return answer["problem"] if status == 200 else answer["details"]
 
     def wait_for_words(self, *choices):
-        """Until the page says one of these. The account notes how long that took."""
+        """Until the page says one of these, and for a while in which it must not fall silent."""
         started, said = time.monotonic(), set()
 
         def says_so():
@@ -102,6 +104,10 @@ class StoreRig(Parts):
 
         words = self.wait(says_so)
         self.account.note = f'"{words}" after {time.monotonic() - started:.0f} s'
+        until = time.monotonic() + _LASTS_SECONDS
+        while time.monotonic() < until:
+            assert self.problem(), f'The page stopped saying "{words}"'
+            time.sleep(0.5)
 
     def audit(self):
         """Before and after the hourly sums have taken in every post."""
