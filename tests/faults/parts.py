@@ -19,8 +19,6 @@ from tests.support.kafka import (
 )
 
 _PATIENCE_SECONDS = 240
-# Consumers commit once a second, so one that keeps up takes about that long to pass a new record.
-_CAUGHT_UP_SECONDS = 3
 
 
 class Part(Command):
@@ -47,6 +45,9 @@ class Parts:
     A part that ends fails the run, unless the fault has said so with `release`. `consumers` is the
     role of those that read the load.
     """
+
+    # They commit once a second, so one that keeps up takes about that long to pass a new record.
+    caught_up_seconds = 3
 
     def __init__(self, folder, bootstrap, ledger, consumers, env):
         self.folder, self.ledger = folder, ledger
@@ -108,7 +109,7 @@ class Parts:
             started, ticks = time.monotonic(), self.load.ticks
             self.wait(lambda: self.load.ticks > ticks + 1)
             self.wait_for_commits()
-            return time.monotonic() - started < _CAUGHT_UP_SECONDS
+            return time.monotonic() - started < self.caught_up_seconds
 
         self.wait(is_prompt)
 

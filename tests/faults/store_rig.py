@@ -44,6 +44,9 @@ class StoreLoad(Load):
 class StoreRig(Parts):
     """The load goes straight to the topics that indexers read, so every verdict is known."""
 
+    # A record may wait for two batches, each of a dozen requests to nodes that share the cores.
+    caught_up_seconds = 8
+
     def __init__(self, folder, bootstrap, nodes, *, seed, rate):
         env = {"POLARITY_SCORER__EFFORT": "fast"}
         super().__init__(folder, bootstrap, StoreLedger(), "indexer", env)
