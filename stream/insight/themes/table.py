@@ -1,6 +1,7 @@
 """Each theme's size, sentiment and trend among some posts, over time and for each brand."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ from stream.store.interface import PostStore
 from stream.store.posts import Period, PostQuery, StoredPost, Tally
 from stream.watch.themes import Theme
 
+_THEMES_AT_ONCE = 4
 _COLUMNS = len(Tally._fields)
 
 
@@ -107,7 +109,10 @@ class _Rows:
                 for name in known:
                     tallies[name][span] += steps
                 themed += sum(step.posts for step in steps) if known and not span else 0
-        return [self._defined(name, each, examples) for name, each in tallies.items()], themed
+        # Each asks the store a dozen questions, which on a server is mostly waiting.
+        with ThreadPoolExecutor(_THEMES_AT_ONCE) as pool:
+            rows = pool.map(lambda name: self._defined(name, tallies[name], examples), tallies)
+            return list(rows), themed
 
     def _defined(self, name: str, tallies: np.ndarray, examples: int) -> ThemeRow:
         desk, query = self._desk, replace(self._stored, theme=name)
