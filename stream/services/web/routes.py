@@ -2,8 +2,10 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 
 from aiohttp import web
@@ -130,6 +132,12 @@ async def _index(request: web.Request) -> web.FileResponse:
     return web.FileResponse(_STATIC / "index.html")
 
 
+@lru_cache(maxsize=64)
+def _log_once_a_minute(problem: str, minute: int) -> None:
+    """In an outage, every open tab meets the same failure every few seconds."""
+    log.error("%s", problem)
+
+
 @web.middleware
 async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
@@ -142,6 +150,7 @@ async def _errors_as_json(request: web.Request, handler: Handler) -> web.StreamR
     except InputError as error:
         return json_response({"error": str(error)}, 400)
     except (StoreUnavailableError, StoreDamagedError) as error:
+        _log_once_a_minute(str(error), int(time.monotonic() // 60))
         words = _STORE_DAMAGED if isinstance(error, StoreDamagedError) else _STORE_AWAY
         return json_response({"error": words, "details": str(error)}, 503)
     except ServiceError as error:

@@ -11,9 +11,9 @@ export const Loading = ({ lines = 3 }) => html`
   </div>
 `;
 
-/** @param {{title: string, children: Children}} props */
-export const Empty = ({ title, children }) => html`
-  <div class="empty"><strong>${title}</strong><p>${children}</p></div>
+/** @param {{title: string, cause?: string, children: Children}} props */
+export const Empty = ({ title, cause, children }) => html`
+  <div class="empty"><strong>${title}</strong><p>${children}</p><${Cause} text=${cause} /></div>
 `;
 
 /** @param {{text?: string | null}} props the technical reason for a failure */

@@ -65,7 +65,8 @@ export function PreviewPanel({ trial: { lacking, busy, error, preview } }) {
   let body = html`<${Loading} lines=${5} />`;
   if (lacking || error) {
     const reason = lacking || (error?.fault ? "Put the words right first." : error?.message);
-    body = html`<${Empty} title="Nothing to show yet">${reason}<//>`;
+    const cause = lacking ? "" : error?.details;
+    body = html`<${Empty} title="Nothing to show yet" cause=${cause}>${reason}<//>`;
   } else if (preview) body = html`<${Firings} preview=${preview} />`;
   return html`
     <section class="card alert-preview" aria-label="Preview" aria-busy=${busy}>
