@@ -10,6 +10,7 @@ from prometheus_client import CollectorRegistry
 
 from ensemble.errors import InputError
 from stream.services.indexer.service import Indexer
+from stream.services.indexer.status import reported_status
 from stream.store import open_store
 from stream.store.interface import StoreUnavailableError
 from stream.store.posts import DAY, Period, PostQuery
@@ -95,6 +96,8 @@ def test_the_store_alone_moves_there_and_back_and_reads_on(
         indexer.start(pytest.fail)
         try:
             wait_until(lambda: store.get("after the backup"))
+            # The backup brought along the last report of the file's indexer, which has stopped.
+            wait_until(lambda: not reported_status(store.facts()).not_ready())
             with pytest.raises(InputError, match="while 1 indexer"):
                 there.restore(old.file, "--store-only", "--store", new_http_address())
         finally:

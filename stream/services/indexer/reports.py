@@ -10,6 +10,9 @@ import msgspec
 
 from stream.services.indexer.topics import ALL_ROLES, Place
 
+SOLE_REPORT = "indexer"
+"""The fact in which the one indexer of a SQLite file reports. A move brings it along."""
+
 _PROBLEM, _REFUSAL, _PARTITION = "indexer problem", "indexer refusal", "indexer of "
 
 
@@ -47,9 +50,10 @@ class Reports(msgspec.Struct):
         return cls(partitions, setback, facts.get(_REFUSAL) or None)
 
     def facts_to_list(self, places: Collection[Place]) -> dict[str, str]:
-        """Make these the partitions that have a report, so that pages miss any that is not read."""
+        """Make these partitions' reports the only ones, so that pages miss any that is not read."""
         new = {at: PartitionReport(time.time()) for at in places if at not in self.partitions}
-        return {_name(at): "" for at in self.partitions if at not in places} | _encoded(new)
+        outdated = [SOLE_REPORT, *(_name(at) for at in self.partitions if at not in places)]
+        return dict.fromkeys(outdated, "") | _encoded(new)
 
 
 def progress_facts(

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 
 from stream.errors import ServiceError
 from stream.services.indexer.history.progress import Progress
-from stream.services.indexer.reports import Reports
+from stream.services.indexer.reports import SOLE_REPORT, Reports
 from stream.services.indexer.topics import ALL_ROLES
 from stream.store.interface import ROLES, PostStore, Role
 
@@ -58,14 +58,14 @@ class IndexerStatus(msgspec.Struct):
 
     def as_facts(self, stopped: bool = False) -> dict[str, str]:
         report = msgspec.structs.replace(self, reported_at=0 if stopped else time.time())
-        return {"indexer": msgspec.json.encode(report).decode()}
+        return {SOLE_REPORT: msgspec.json.encode(report).decode()}
 
 
 def reported_status(facts: dict[str, str]) -> IndexerStatus:
     """What the store's indexers last reported, with a problem if that was long ago."""
-    if "indexer" not in facts:
+    if not facts.get(SOLE_REPORT):
         return _merged(Reports.of(facts))
-    status = msgspec.json.decode(facts["indexer"] or "{}", type=IndexerStatus)
+    status = msgspec.json.decode(facts[SOLE_REPORT], type=IndexerStatus)
     if time.time() - status.reported_at > _SILENT_SECONDS:
         status.problem = NO_INDEXER
     return status
