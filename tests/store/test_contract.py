@@ -515,6 +515,8 @@ def test_copies_fold_whatever_their_link_case_spacing_or_repost_mark(store):
     assert [(each.post.id, each.copies) for each in found.posts] == list(
         zip("5430", [1, 1, 1, 3], strict=True)
     )
+    assert store.search(EVERYTHING, 50_000, fold=True).posts == found.posts
+    assert len(store.search(EVERYTHING, 50_000).posts) == 6
     assert (found.total, ids(store, copies_of="1")) == (6, ["2", "1", "0"])
 
 

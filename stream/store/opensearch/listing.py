@@ -13,6 +13,7 @@ from stream.store.posts import Order, PostQuery, StoredPost
 _FIELDS = {"newest": ["key"], "reach": ["reach", "key"]}
 _NUMBER = re.compile(r"[0-9]{1,19}")
 _MOST_CANDIDATES, _MOST_PASSED_OVER = 5000, 10_000
+_LONGEST_PAGE = 9999  # One more is asked for, and OpenSearch gives 10,000 hits at most.
 
 
 class Row(NamedTuple):
@@ -26,7 +27,7 @@ def page(
     view: View, query: PostQuery, limit: int, cursor: str | None, order: Order, fold: bool
 ) -> tuple[list[StoredPost], str | None]:
     """The next posts, and the cursor that leads to those after them."""
-    fields, posts = _FIELDS[order], view.matching(query)
+    fields, posts, limit = _FIELDS[order], view.matching(query), min(limit, _LONGEST_PAGE)
     *after, below = _read(cursor, len(fields) + 1) if cursor else [view.head.next_serial]
     if fold or query.originals:
         # A later copy that reaches further would move its row onto a page that has been read. So
@@ -79,7 +80,7 @@ def _folded(
     """
     rows: dict[int, Row] = {}
     met: Counter[int] = Counter()
-    reached, size = after, 2 * limit
+    reached, size = after, min(2 * limit, _MOST_CANDIDATES)
     while True:
         unmet = all_of(posts, but=[among("copy", met)])
         hits = view.columns(unmet, ["copy"], sort=_descending(fields), size=size, **_after(reached))
