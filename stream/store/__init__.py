@@ -3,6 +3,7 @@
 import hashlib
 import os
 import pkgutil
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,8 @@ STORES = {
 RESTORING = "restoring"
 """A fact that a restore writes first. Loading the store, which it does last, removes it."""
 
+_LIKE_A_SERVER = re.compile(r"[\w.-]+:\d+(,[\w.-]+:\d+)*(/[\w.-]*)?")
+
 
 def open_store(settings: Settings, mode: OpenMode, *, to_restore: bool = False) -> PostStore:
     """The store that the settings name. The caller closes it."""
@@ -30,6 +33,11 @@ def open_store(settings: Settings, mode: OpenMode, *, to_restore: bool = False) 
         raise InputError(
             f"No post store has {scheme}:// addresses. Give --store the path of a SQLite file, "
             "or the http:// or https:// address of OpenSearch."
+        )
+    if _LIKE_A_SERVER.fullmatch(address) and not Path(address).exists():
+        raise InputError(
+            f"The store {address} looks like a server. Begin OpenSearch's address with http:// or "
+            "https://, or the name of a new SQLite file with ./ to use it all the same."
         )
     store: PostStore = pkgutil.resolve_name(STORES[scheme])(address, mode, settings.web)
     with suppress(ServiceError):  # Whoever uses the store meets that too.
