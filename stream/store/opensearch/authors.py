@@ -6,10 +6,11 @@ So the figures are exact, but an author who is among no day's first thousand is 
 
 import numpy as np
 
-from stream.store.opensearch import cells, originals
+from stream.store.opensearch import aggregations, cells, originals
 from stream.store.opensearch.cells import Choice
+from stream.store.opensearch.clauses import all_of, among
 from stream.store.opensearch.documents import Json
-from stream.store.opensearch.view import NEWEST_FIRST, View, all_of, among
+from stream.store.opensearch.view import NEWEST_FIRST, View
 from stream.store.posts import SIDES, AuthorTally, Tally
 from stream.store.tallying import as_tallies
 
@@ -24,14 +25,13 @@ def top(view: View, posts: Json, choice: Choice, limit: int, by_reach: bool) -> 
     terms = {"field": "author", "size": limit + _SPARE, "order": order}
     terms["shard_size"] = limit + _LEADERS_OF_A_DAY
     leaders = {"terms": terms, "aggs": measures | (_REACH if by_reach else {})}
-    if not (
-        authors := [each["key"] for each in _buckets(view.search(posts, aggs={"by": leaders}))]
-    ):
+    authors = [each["key"] for each in _buckets(view.search(posts, aggs={"by": leaders}))]
+    if not authors:
         return []
 
     asked = {
         "by": {"terms": {"field": "author", "size": len(authors)}, "aggs": _REACH},
-        "sums": cells.sums(choice, 0, 2**40, "author"),
+        "sums": aggregations.sums(choice, 0, 2**40, "author"),
     }
     answer = view.search(
         all_of(posts, among("author", authors)),
@@ -41,7 +41,7 @@ def top(view: View, posts: Json, choice: Choice, limit: int, by_reach: bool) -> 
         size=len(authors),
         stored_fields="_none_",
     )
-    found, named = cells.joined(cells.parts(answer, "sums"))
+    found, named = cells.joined(aggregations.parts(answer, "sums"))
     tallies = dict(zip(named, _tallies(found, found["group"], len(named)), strict=True))
     reaches = {each["key"]: round(each["reach"]["value"]) for each in _buckets(answer)}
     latest = {hit["fields"]["author"][0]: hit["sort"][0] for hit in answer["hits"]["hits"]}
@@ -79,9 +79,8 @@ def _ranked(
     view: View, rows: list[tuple[int, Tally, int]], limit: int, by_reach: bool
 ) -> list[AuthorTally]:
     """Each row is the key of an author's latest post, their tally and their reach."""
-    rows = sorted(rows, key=lambda row: (row[2] if by_reach else row[1].posts, row[0]))[::-1][
-        :limit
-    ]
+    rising = sorted(rows, key=lambda row: (row[2] if by_reach else row[1].posts, row[0]))
+    rows = rising[::-1][:limit]
     latest = view.posts_at([key for key, _, _ in rows])
     return [
         AuthorTally(latest[key].post.author or "", tally, reach)

@@ -15,12 +15,14 @@ from stream.messages import Scored
 from stream.store.backlog import Backlog, Outcome, QueuedPost, Remaining, Step
 from stream.store.opensearch import spans
 from stream.store.opensearch.batch import RetiringError, derive_with, minding_retirement
+from stream.store.opensearch.catalogue import Catalogue
+from stream.store.opensearch.clauses import all_of, among, any_of, between
 from stream.store.opensearch.documents import Documents, Found, Json, Place, found_in
 from stream.store.opensearch.entries import KEY_BITS, Draft, Entry
 from stream.store.opensearch.indices import STATE
 from stream.store.opensearch.spans import EVERY_NUMBER, Span
-from stream.store.opensearch.state import Catalogue, Head, State
-from stream.store.opensearch.view import View, all_of, among, any_of, between
+from stream.store.opensearch.state import Head, State
+from stream.store.opensearch.view import View
 from stream.watch.brand_checks import name_key
 
 QUEUES: Place = (STATE, "queues")
@@ -155,14 +157,12 @@ class OpenSearchBacklog(Backlog):
                     queued, outcome = changing[place]
                     read = queued.stamp.found.value
                     if old and (old.arrived, old.message) == (read.arrived, read.message):
-                        wanted[place], post = _finished(old, queued.post, step, outcome)
-                        if (wanted[place].message, wanted[place].themes) != (
-                            old.message,
-                            old.themes,
-                        ):
-                            wanted[place].changed, turn.changes_posts = turn.serial, True
+                        new, post = _finished(old, queued.post, step, outcome)
+                        wanted[place] = new
+                        if (new.message, new.themes) != (old.message, old.themes):
+                            new.changed, turn.changes_posts = turn.serial, True
                             turn.changes_labels |= old.has_label
-                            drafts.append((wanted[place], post, old))
+                            drafts.append((new, post, old))
                 derive_with(self._state, self._state.read()[1], turn, drafts)
                 turn.check()
                 return wanted

@@ -10,13 +10,14 @@ from stream.messages import Scored
 from stream.store.dump import damaged
 from stream.store.opensearch import cards, receipts
 from stream.store.opensearch.cards import Card
+from stream.store.opensearch.catalogue import Catalogue
 from stream.store.opensearch.connection import RefusedError
 from stream.store.opensearch.documents import Documents, Place, bounded
 from stream.store.opensearch.entries import Draft, Entry, derive
 from stream.store.opensearch.indices import posts_of
 from stream.store.opensearch.names import numbered
 from stream.store.opensearch.placing import Arrival, Placing, emptied, placed
-from stream.store.opensearch.state import Catalogue, RepeatError, State, Turn
+from stream.store.opensearch.state import RepeatError, State, Turn
 from stream.store.posts import DAY, text_digest
 
 

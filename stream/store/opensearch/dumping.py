@@ -14,20 +14,20 @@ from stream.store.opensearch import cells, totals
 from stream.store.opensearch.backlog import Queues
 from stream.store.opensearch.batch import entries_of
 from stream.store.opensearch.cards import Card
+from stream.store.opensearch.catalogue import Catalogue
+from stream.store.opensearch.clauses import ANY_POST, DELETED_CARD, all_of
 from stream.store.opensearch.documents import Documents, Json, decoded
 from stream.store.opensearch.entries import BRAND_SHIFT, WHOLE_POST, WHOSE, WHOSE_SHIFT, Entry
 from stream.store.opensearch.indices import CARDS, RECEIPTS
 from stream.store.opensearch.names import Sources
 from stream.store.opensearch.receipts import Receipt
 from stream.store.opensearch.snapshot import at_one_moment
-from stream.store.opensearch.state import Catalogue, State
-from stream.store.opensearch.view import ANY_POST, View, all_of
-from stream.store.opensearch.writer import offsets_in
+from stream.store.opensearch.state import State, offsets_in
+from stream.store.opensearch.view import View
 
 log = logging.getLogger(__name__)
 
 _WAIT_FOR_A_RETIREMENT = 3600
-_DELETED: Json = {"exists": {"field": "deleted_in"}}
 
 
 def records(documents: Documents, state: State) -> Iterator[DumpRecord]:
@@ -65,7 +65,7 @@ def _at(view: View, queues: Queues) -> Iterator[DumpRecord]:
     for _, muting in sorted(catalogue.mutings.items()):
         if muting.mute:
             yield dump.SavedMute(muting.author, muting.mute)
-    for some in _cards(view, _DELETED):
+    for some in _cards(view, DELETED_CARD):
         yield from (dump.SavedDelete(card.id or "", card.deleted or 0) for card in some)
     yield from head.losses
     yield from _totals(view)
@@ -77,7 +77,7 @@ def _cards(view: View, query: Json) -> Iterator[list[Card]]:
 
 
 def _remarks(view: View) -> Iterator[DumpRecord]:
-    remarked = all_of({"exists": {"field": "order"}}, but=[_DELETED])
+    remarked = all_of({"exists": {"field": "order"}}, but=[DELETED_CARD])
     for some in _cards(view, remarked):
         labels = [card.label for card in some if card.label]
         held = entries_of(view.documents, view.catalogue, [label.id for label in labels])

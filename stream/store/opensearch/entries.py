@@ -62,9 +62,11 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     vectors: bytes | None = None
     waits: tuple[Step, ...] = ()
     replaced: tuple[str, ...] = ()
+    """The digests of its earlier texts, so that each counts as a loss once."""
     former_hours: tuple[int, ...] = ()
     former_tags: tuple[str, ...] = ()
 
+    # `derive` fills in the rest.
     words: str | None = None
     tags: tuple[str, ...] = ()
     traits: str | None = None
@@ -72,6 +74,7 @@ class Entry(msgspec.Struct, omit_defaults=True, gc=False):
     hour: int | None = None
     author: int | None = None
     copy: int | None = None
+    """A hash that the copies of a text share."""
     reach: int | None = None
     lot: int | None = None
     """As good as random, for sampling."""

@@ -4,22 +4,24 @@ It leaves the figures before its totals join them, so no post ever counts twice.
 repeated, and whoever comes next takes up a retirement that was interrupted.
 """
 
+import logging
 import time
 from collections.abc import Callable
 
 import numpy as np
 
-from stream.store.opensearch import cards, cells, hourly, receipts, tags, totals
+from stream.store.opensearch import aggregations, cards, cells, hourly, receipts, tags, totals
 from stream.store.opensearch.cards import Card
+from stream.store.opensearch.catalogue import Catalogue, Retirement
 from stream.store.opensearch.cells import Choice
+from stream.store.opensearch.clauses import ANY_POST, DELETED_CARD, all_of, among, between
 from stream.store.opensearch.documents import Documents, Json, Place, decoded
 from stream.store.opensearch.entries import BRAND_SHIFT, KEY_BITS, Entry
 from stream.store.opensearch.indices import CARDS, posts_of
-from stream.store.opensearch.state import Catalogue, Head, Retirement, State
-from stream.store.opensearch.view import ANY_POST, all_of, among, between
+from stream.store.opensearch.state import Head, State
 from stream.store.posts import DAY, DELETES_OUTLIVE_POSTS_BY
 
-_DELETED: Json = {"exists": {"field": "deleted_in"}}
+log = logging.getLogger(__name__)
 
 
 class Expiry:
@@ -36,7 +38,7 @@ class Expiry:
             if day not in catalogue.retired and self._may_wait(day):
                 break
             self._retire(day)
-        waiting = all_of(between("waiting_since", end=int(self._cutoff)), but=[_DELETED])
+        waiting = all_of(between("waiting_since", end=int(self._cutoff)), but=[DELETED_CARD])
         self._edit_cards(waiting, lambda card: card if card.day else self._without_lapsed(card))
         self._forget_deletes()
         if any(loss.latest < self._cutoff for loss in head.losses):
@@ -66,6 +68,7 @@ class Expiry:
         )
         self._indices.delete(index)
         self._state.change_catalogue(lambda each: _end_retirement(each, day))
+        log.info("Dropped %s, whose posts are now in the daily totals", self._indices.name(index))
         receipts.drop_lapsed(self._documents)
 
     def _add_to_totals(self, day: int, retirement: Retirement) -> None:
@@ -75,12 +78,12 @@ class Expiry:
         uncounted = [among("author", retirement.muted), among("tags", [tags.IRRELEVANT])]
         days = {"field": "key", "interval": DAY << KEY_BITS, "min_doc_count": 1}
         asked = {
-            "sums": cells.sums(Choice(), 0, DAY),
+            "sums": aggregations.sums(Choice(), 0, DAY),
             "days": {"histogram": days, "aggs": {"keys": {"stats": {"field": "key"}}}},
         }
         body = {"query": all_of(ANY_POST, but=uncounted), "size": 0, "aggs": asked}
         answer = self._documents.search(self._indices.name(index), body)
-        found, _ = cells.joined(cells.parts(answer, "sums"))
+        found, _ = cells.joined(aggregations.parts(answer, "sums"))
         keys = (each["keys"] for each in answer["aggregations"]["days"]["buckets"])
         spans = [(int(each["min"]) >> KEY_BITS, int(each["max"]) >> KEY_BITS) for each in keys]
         totals.add(self._documents, found, {x[0] // DAY: x for x in spans}, retirement.serial)
@@ -117,7 +120,7 @@ class Expiry:
             self._state.change_head(note)
             return dict.fromkeys(old)
 
-        query = all_of(_DELETED, between("waiting_since", end=before))
+        query = all_of(DELETED_CARD, between("waiting_since", end=before))
         for places in self._documents.drain(CARDS, query):
             self._documents.change(Card, places, decide)
 

@@ -16,13 +16,15 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from stream.store.opensearch import cells, tags
+from stream.store.opensearch import aggregations, cells, tags
+from stream.store.opensearch.catalogue import Catalogue, HourlySums
 from stream.store.opensearch.cells import CELL, NO_CELLS, Choice, Part
+from stream.store.opensearch.clauses import all_of, among, any_of, between, during
 from stream.store.opensearch.documents import Documents, Json, Place
 from stream.store.opensearch.entries import BRAND_SHIFT, HOUR, WHOLE_POST
 from stream.store.opensearch.indices import SUMS, posts_of
-from stream.store.opensearch.state import Catalogue, HourlySums, State
-from stream.store.opensearch.view import View, all_of, among, any_of, between, during
+from stream.store.opensearch.state import State
+from stream.store.opensearch.view import View
 from stream.store.posts import DAY
 
 HOURS = DAY // HOUR
@@ -66,13 +68,13 @@ def changed_hours(view: View) -> set[int]:
 def hours_of(view: View, query: Json) -> Part:
     """The cells of these posts, with the traits of the muted marked."""
     parts, muted = [], among("author", view.muted)
-    asked = {"sums": cells.sums(Choice(), 0, HOUR, "traits")}
+    asked = {"sums": aggregations.sums(Choice(), 0, HOUR, "traits")}
     for marks, posts in {
         (): all_of(query, but=[muted]),
         (tags.MUTED,): all_of(query, muted),
     }.items():
         if view.muted or not marks:
-            for found, groups in cells.parts(view.search(posts, aggs=asked), "sums"):
+            for found, groups in aggregations.parts(view.search(posts, aggs=asked), "sums"):
                 parts.append(Part(found, [tags.respelt(each, marks) for each in groups]))
     return cells.joined(parts)
 
@@ -138,9 +140,9 @@ def bring_up_to_date(documents: Documents, state: State) -> bool:
 
 def _hours_with(view: View, entries: Json) -> set[int]:
     """Those in which they have ever counted, on retired days too."""
-    documents, asked = view.documents, {"hours": cells.values_of("hour", "former_hours")}
+    documents, asked = view.documents, {"hours": aggregations.values_of("hour", "former_hours")}
     body = {"query": entries, "size": 0, "aggs": asked}
-    return cells.values(documents.search(documents.indices.every_day, body), "hours")
+    return aggregations.values(documents.search(documents.indices.every_day, body), "hours")
 
 
 def _place(day: int, edition: str, in_full: bool) -> Place:

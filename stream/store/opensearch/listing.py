@@ -5,9 +5,10 @@ from collections import Counter
 from typing import NamedTuple
 
 from stream.store.interface import BadCursorError
-from stream.store.opensearch import cells
+from stream.store.opensearch import aggregations
+from stream.store.opensearch.clauses import all_of, among, between
 from stream.store.opensearch.documents import Json
-from stream.store.opensearch.view import View, all_of, among, between
+from stream.store.opensearch.view import View
 from stream.store.posts import Order, PostQuery, StoredPost
 
 _FIELDS = {"newest": ["key"], "reach": ["reach", "key"]}
@@ -120,9 +121,8 @@ def _rows_of(
 
 def originals_among(view: View, posts: Json, some: Json) -> list[int]:
     """The keys of the earliest of `posts` with each text that `some` have."""
-    texts = sorted(
-        cells.values(view.search(some, aggs={"texts": cells.values_of("copy")}), "texts")
-    )
+    answer = view.search(some, aggs={"texts": aggregations.values_of("copy")})
+    texts = sorted(aggregations.values(answer, "texts"))
     chunks = (
         set(texts[at : at + _MOST_CANDIDATES]) for at in range(0, len(texts), _MOST_CANDIDATES)
     )

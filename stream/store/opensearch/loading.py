@@ -20,14 +20,14 @@ from stream.store.interface import StoreNotEmptyError, StoreUnavailableError
 from stream.store.opensearch import cards, hourly, receipts, totals
 from stream.store.opensearch.backlog import QUEUES, Queues
 from stream.store.opensearch.batch import Batch
+from stream.store.opensearch.catalogue import Catalogue
 from stream.store.opensearch.cells import CELL
 from stream.store.opensearch.documents import Documents, Place
 from stream.store.opensearch.entries import NET_BITS, WHOLE_POST, verdict
 from stream.store.opensearch.indices import CARDS, STATE
 from stream.store.opensearch.names import Sources, numbered
 from stream.store.opensearch.placing import Arrival, Copy
-from stream.store.opensearch.state import CATALOGUE, Catalogue, Head, State
-from stream.store.opensearch.writer import set_mutes
+from stream.store.opensearch.state import CATALOGUE, Head, State, spelt_offsets
 
 
 class Loader:
@@ -79,7 +79,8 @@ class Loader:
             case dump.SavedFact():
                 self._loaded.facts |= {each.name: each.value for each in batch}
             case dump.SavedOffset():
-                self._loaded.offsets |= {f"{x.role} {x.partition}": x.offset for x in batch}
+                offsets = {(each.role, each.partition): each.offset for each in batch}
+                self._loaded.offsets |= spelt_offsets(offsets)
             case dump.SavedLoss():
                 self._loaded.losses += batch
             case dump.SavedName():
@@ -87,7 +88,7 @@ class Loader:
                 Sources(self._documents).note("", (x.name for x in batch if x.of == "source"))
             case dump.SavedMute():
                 mutes = {each.author: each.mute for each in batch}
-                self._state.change_catalogue(lambda catalogue: set_mutes(catalogue, mutes, 0))
+                self._state.change_catalogue(lambda catalogue: catalogue.set_mutes(mutes, 0))
             case dump.SavedDay():
                 self._put({totals.place_of(each.day): self._total(each) for each in batch})
             case dump.SavedReceipt():

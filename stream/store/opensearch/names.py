@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterable, Iterator
 
 import msgspec
 
+from stream.store.opensearch.catalogue import Catalogue
 from stream.store.opensearch.documents import Documents, Place, bounded, decoded
 from stream.store.opensearch.indices import SUMS
-from stream.store.opensearch.state import Catalogue, State
+from stream.store.opensearch.state import State
 from stream.store.opensearch.tags import tag
 from stream.store.posts import fingerprint
 from stream.watch.query import Field

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from stream.store.opensearch import cells
+from stream.store.opensearch import aggregations, cells
 from stream.store.opensearch.cells import ROW, Choice, Part
+from stream.store.opensearch.clauses import all_of, any_of, between
 from stream.store.opensearch.documents import Json
-from stream.store.opensearch.view import View, all_of, between
+from stream.store.opensearch.view import View
 
 # The texts are taken a range of their hashes at a time, so that memory stays flat on both sides.
 _POSTS_AT_ONCE = 100_000
@@ -22,17 +23,17 @@ def slices(field: str, count: int, offset: float = 0) -> Iterator[Json]:
         end = start + size * (number + 1) // count - size * number // count
         inside = between(field, start - size // 2, end - size // 2 if end < size else None)
         wrapped = between(field, end=end - size - size // 2)
-        yield {"bool": {"should": [inside, wrapped]}} if end > size else inside
+        yield any_of(inside, wrapped) if end > size else inside
 
 
 def candidates(
     view: View, posts: Json, choice: Choice, group: str | None = None, with_authors: bool = False
 ) -> Iterator[Part]:
     """Rows that include each text's earliest, for each brand and group. No text is in two parts."""
-    asked = {"rows": cells.earliest(choice, "copy", group, with_authors)}
+    asked = {"rows": aggregations.earliest(choice, "copy", group, with_authors)}
     for some in slices("copy", -(-view.count(posts) // _POSTS_AT_ONCE)):
         answer = view.search(all_of(posts, some), aggs=asked)
-        yield cells.joined(cells.parts(answer, "rows", ROW), ROW)
+        yield cells.joined(aggregations.parts(answer, "rows", ROW), ROW)
 
 
 def earliest(rows: np.ndarray, groups: np.ndarray | int = 0) -> np.ndarray:

@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from stream.messages import Post
 from stream.store.opensearch import cells, totals
+from stream.store.opensearch.catalogue import Catalogue, Retirement
 from stream.store.opensearch.documents import PAGE_ROWS, Documents, Place
 from stream.store.opensearch.entries import Entry
 from stream.store.opensearch.indices import RECEIPTS
-from stream.store.opensearch.state import Catalogue, Retirement, State
+from stream.store.opensearch.state import State
 from stream.store.opensearch.totals import Total
 from stream.store.posts import DAY, receipt_lapses, receipt_number
 

@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from stream.store.interface import StoreUnavailableError
 from stream.store.opensearch import tags
+from stream.store.opensearch.clauses import ANY_POST, NO_POST, all_of, among, any_of, between
 from stream.store.opensearch.documents import Documents, Json
 from stream.store.opensearch.entries import HOUR
 from stream.store.opensearch.indices import CARDS
 from stream.store.opensearch.state import State
-from stream.store.opensearch.view import ANY_POST, NO_POST, View, all_of, among, any_of, between
+from stream.store.opensearch.view import View
 from stream.store.posts import PostQuery
 from stream.store.snapshot import (
     Changes,
@@ -100,7 +101,8 @@ class OpenSearchSnapshot(Snapshot):
     def _read(self, checkpoint: str) -> tuple[int, int]:
         head = self._view.head
         identity, *serials = checkpoint.split(".")
-        if identity != head.identity or [x.isdecimal() and len(x) < 19 for x in serials] != [1, 1]:
+        are_numbers = all(each.isdecimal() and len(each) < 19 for each in serials)
+        if identity != head.identity or len(serials) != 2 or not are_numbers:
             raise UnknownCheckpointError
         settled, next_serial = map(int, serials)
         if next_serial > head.next_serial:

@@ -10,20 +10,24 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import msgspec
 
 from stream.store.dump import SavedLoss
-from stream.store.handling import Mute
 from stream.store.interface import (
+    Role,
     StoreDamagedError,
     StoreOvertakenError,
     StoreUnavailableError,
     StoreUnpreparedError,
 )
+from stream.store.opensearch.catalogue import Catalogue
 from stream.store.opensearch.connection import RefusedError
 from stream.store.opensearch.documents import Documents, Place, decoded
 from stream.store.opensearch.indices import FORMAT, STATE
+
+T = TypeVar("T")
 
 HEAD, CATALOGUE = (STATE, "head"), (STATE, "catalogue")
 
@@ -80,60 +84,14 @@ class Head(msgspec.Struct):
             self.labels_revision += 1
 
 
-class Muting(msgspec.Struct):
-    """It stays when the author is unmuted, so that an export can tell what changed."""
-
-    author: str
-    mute: Mute | None
-    changed: int
+def spelt_offsets(offsets: Mapping[tuple[Role, int], T]) -> dict[str, T]:
+    """As the head keeps them, since JSON's keys are strings."""
+    return {f"{role} {number}": offset for (role, number), offset in offsets.items()}
 
 
-class Retirement(msgspec.Struct):
-    """A day's index on its way out. `serial` tells it from an earlier index of the same day."""
-
-    serial: int
-    muted: frozenset[int]
-    is_in_totals: bool = False
-
-
-class HourlySums(msgspec.Struct):
-    """Which documents hold the sums of the posts that were added below a serial."""
-
-    below: int = 0
-    muted: frozenset[int] = frozenset()
-    without: frozenset[int] = frozenset()
-    """The retired days that they leave out."""
-    editions: dict[int, str] = {}
-    """By day on the time axis."""
-    checks: tuple[int, int] = (0, 0)
-    """`below` as it was at the last two times when what had changed was summed once more."""
-    checked_at: float = 0
-
-
-class Catalogue(msgspec.Struct):
-    """What changes seldom. Brands and authors are numbers."""
-
-    brands: dict[int, str] = {}
-    next_brand: int = 1
-    heirs: dict[int, str] = {}
-    """For a removed brand that is in the totals, the `name_key` of the one that inherits them."""
-    in_totals: set[int] = set()
-    totals_edition: int = 0
-    mutings: dict[int, Muting] = {}
-    retired: dict[int, Retirement] = {}
-    sums: HourlySums = msgspec.field(default_factory=HourlySums)
-
-    @property
-    def muted(self) -> frozenset[int]:
-        return frozenset(author for author, each in self.mutings.items() if each.mute)
-
-    @property
-    def brand_numbers(self) -> dict[str, int]:
-        return {name: number for number, name in self.brands.items()}
-
-    def new_brand(self) -> int:
-        self.next_brand += 1
-        return self.next_brand - 1
+def offsets_in(head: Head) -> dict[tuple[Role, int], int]:
+    places = ((name.split(), offset) for name, offset in head.offsets.items())
+    return {(role, int(number)): offset for (role, number), offset in places}  # type: ignore[misc]
 
 
 @dataclass
@@ -157,7 +115,7 @@ class Turn:
 
 
 class State:
-    """Any thread may use it. Only a store's writers may `create` it."""
+    """Any thread may use it. With `may_create`, reading makes the head of a new store."""
 
     def __init__(self, documents: Documents, may_create: bool) -> None:
         self._documents, self._may_create = documents, may_create

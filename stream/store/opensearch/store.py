@@ -25,9 +25,9 @@ from stream.store.interface import (
     UnreadableStoreError,
 )
 from stream.store.opensearch import (
+    aggregations,
     authors,
     cards,
-    cells,
     dumping,
     health,
     hourly,
@@ -38,6 +38,7 @@ from stream.store.opensearch import (
 )
 from stream.store.opensearch.backlog import OpenSearchBacklog
 from stream.store.opensearch.batch import entries_of
+from stream.store.opensearch.clauses import all_of, among
 from stream.store.opensearch.connection import Connection
 from stream.store.opensearch.documents import Documents, Json
 from stream.store.opensearch.expiry import Expiry
@@ -45,11 +46,11 @@ from stream.store.opensearch.indices import Indices
 from stream.store.opensearch.loading import Loader
 from stream.store.opensearch.names import Sources
 from stream.store.opensearch.snapshot import OpenSearchSnapshot, at_one_moment
-from stream.store.opensearch.state import State
-from stream.store.opensearch.tallies import EVERYONE, Counter
+from stream.store.opensearch.state import State, offsets_in
+from stream.store.opensearch.tallies import EVERYONE, Tallier
 from stream.store.opensearch.totals import Totals
-from stream.store.opensearch.view import View, all_of, among
-from stream.store.opensearch.writer import Writer, offsets_in
+from stream.store.opensearch.view import View
+from stream.store.opensearch.writer import Writer
 from stream.store.posts import (
     DAY,
     AuthorTally,
@@ -78,7 +79,7 @@ class OpenSearchStore(PostStore):
         self._state = State(documents, may_create=mode in ("write", "rebuild"))
         self._writer = Writer(documents, self._state, web.retention_days)
         self._shelf = hourly.Shelf(documents)
-        self._counter: Counter | None = None
+        self._tallier: Tallier | None = None
         self._totals: tuple[object, Totals] | None = None
         self._bytes = self._next_measuring = self._next_expiry = self._next_summing = 0.0
         if mode == "replace":
@@ -150,8 +151,8 @@ class OpenSearchStore(PostStore):
             yield OpenSearchSnapshot(view, query, since)
 
     def sample(self, query: PostQuery, chance: random.Random) -> Iterator[StoredPost]:
-        counter = self._current()
-        view, choice = counter.view, counter.choice(query)
+        tallier = self._current()
+        view, choice = tallier.view, tallier.choice(query)
         return sampling.sample(view, view.matching(query), choice, query.originals, chance)
 
     def labelled(self, query: PostQuery) -> list[StoredPost]:
@@ -159,9 +160,8 @@ class OpenSearchStore(PostStore):
         return [x for hits in view.pages(_labelled(view, query)) for x in view.posts_in(hits)]
 
     def labelled_ids(self, query: PostQuery) -> set[str]:
-        view = self._view()
-        answer = view.search(_labelled(view, query), aggs={"ids": cells.values_of("labelled_id")})
-        return cells.values(answer, "ids")
+        view, asked = self._view(), {"ids": aggregations.values_of("labelled_id")}
+        return aggregations.values(view.search(_labelled(view, query), aggs=asked), "ids")
 
     def tallies(self, period: Period, query: PostQuery) -> list[Tally]:
         found = self._current().tallies(period, query, None)
@@ -175,9 +175,9 @@ class OpenSearchStore(PostStore):
     def top_authors(
         self, query: PostQuery, limit: int, order: Literal["posts", "reach"] = "posts"
     ) -> list[AuthorTally]:
-        counter, top = self._current(), authors.top_of_originals if query.originals else authors.top
-        posts = counter.view.matching(query)
-        return top(counter.view, posts, counter.choice(query), limit, order == "reach")
+        tallier, top = self._current(), authors.top_of_originals if query.originals else authors.top
+        posts = tallier.view.matching(query)
+        return top(tallier.view, posts, tallier.choice(query), limit, order == "reach")
 
     def mutes(self) -> dict[str, Mute]:
         mutings = sorted(self._state.read()[1].mutings.values(), key=lambda each: each.author)
@@ -223,13 +223,14 @@ class OpenSearchStore(PostStore):
     def close(self) -> None:
         self._documents.connection.close()
 
-    def _current(self) -> Counter:
-        (head, catalogue), counter = self._state.read(), self._counter
-        known = counter and (counter.view.catalogue is catalogue, counter.view.head.revision)
-        if not counter or known != (True, head.revision):
+    def _current(self) -> Tallier:
+        (head, catalogue), tallier = self._state.read(), self._tallier
+        known = tallier.view if tallier else None
+        is_current = known and known.catalogue is catalogue and known.head.revision == head.revision
+        if not (tallier and is_current):
             view = View(self._documents, head, catalogue)
-            counter = self._counter = Counter(view, self._shelf, partial(self._read_totals, view))
-        return counter
+            tallier = self._tallier = Tallier(view, self._shelf, partial(self._read_totals, view))
+        return tallier
 
     def _view(self) -> View:
         return self._current().view

@@ -6,13 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from stream.store.opensearch import cells, hourly, originals, tags
+from stream.store.opensearch import aggregations, cells, hourly, originals, tags
 from stream.store.opensearch.cells import ANY_BRAND, Choice, Part
+from stream.store.opensearch.clauses import all_of, among, any_of, between
 from stream.store.opensearch.documents import Json
 from stream.store.opensearch.entries import BRAND_SHIFT, HOUR, KEY_BITS, NET_BITS, WHOLE_POST
 from stream.store.opensearch.hourly import HOURS, Shelf
 from stream.store.opensearch.totals import Totals
-from stream.store.opensearch.view import View, all_of, among, any_of, between
+from stream.store.opensearch.view import View
 from stream.store.posts import DAY, SIDES, Grouping, Period, PostQuery, Tally
 from stream.store.tallying import as_tallies
 
@@ -22,8 +23,8 @@ EVERYONE = ""
 """The one group of tallies that are not broken down."""
 
 
-class Counter:
-    """For as long as its view is current."""
+class Tallier:
+    """Good for as long as its view is current."""
 
     def __init__(self, view: View, shelf: Shelf, totals: Callable[[], Totals]) -> None:
         self.view, self._shelf, self._totals = view, shelf, totals
@@ -93,9 +94,9 @@ class Counter:
                 rest = [among("hour", unsummed)] if unsummed else []
                 rest += [between("added", sums.below)] * (view.head.next_serial > sums.below)
         if rest != []:
-            asked = {"sums": cells.sums(choice, period.start, period.step, groups.field)}
+            asked = {"sums": aggregations.sums(choice, period.start, period.step, groups.field)}
             answer = view.search(all_of(posts, any_of(*rest)) if rest else posts, aggs=asked)
-            yield from cells.parts(answer, "sums")
+            yield from aggregations.parts(answer, "sums")
         if period.step >= DAY and query.reaches_totals and groups.by in (None, "brand"):
             first, end = (-(-(second - DAY // 2) // DAY) for second in (period.start, period.end))
             found = self._totals().between(max(first, 0), max(end, 0), view.catalogue)

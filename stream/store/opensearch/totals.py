@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 import msgspec
 import numpy as np
 
+from stream.store.opensearch.catalogue import Catalogue
 from stream.store.opensearch.cells import CELL, NO_CELLS, merged
 from stream.store.opensearch.documents import Documents, Place, decoded
 from stream.store.opensearch.entries import BRAND_SHIFT, WHOSE, WHOSE_SHIFT
 from stream.store.opensearch.indices import SUMS
-from stream.store.opensearch.state import Catalogue
 from stream.watch.brand_checks import name_key
 
 

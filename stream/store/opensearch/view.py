@@ -6,43 +6,27 @@ from typing import Any
 
 from stream.store.opensearch import tags, words
 from stream.store.opensearch.batch import entries_of
+from stream.store.opensearch.catalogue import Catalogue
+from stream.store.opensearch.clauses import (
+    ANY_POST,
+    NO_POST,
+    all_of,
+    among,
+    during,
+)
 from stream.store.opensearch.connection import RefusedError
 from stream.store.opensearch.documents import PAGE_ROWS, Documents, Json, decoded
 from stream.store.opensearch.entries import KEY_BITS, Entry
 from stream.store.opensearch.indices import posts_of
-from stream.store.opensearch.state import Catalogue, Head
-from stream.store.posts import END_OF_TIME, PostQuery, StoredPost, author_number
+from stream.store.opensearch.state import Head
+from stream.store.posts import PostQuery, StoredPost, author_number
 from stream.store.search import EVERYTHING
 from stream.watch.query import QueryError
 
-NO_POST: Json = {"match_none": {}}
-ANY_POST: Json = {"exists": {"field": "key"}}
 NEWEST_FIRST = [{"key": "desc"}]
 
 _PAGE_CHARACTERS = 2_000_000
 _MOST_FETCHED_BLINDLY = 8 * _PAGE_CHARACTERS
-
-
-def all_of(*clauses: Json, but: Sequence[Json] = ()) -> Json:
-    return {"bool": {"filter": list(clauses), "must_not": list(but)}}
-
-
-def any_of(*clauses: Json) -> Json:
-    return {"bool": {"should": [NO_POST, *clauses]}}
-
-
-def among(field: str, values: Iterable[Any]) -> Json:
-    """In order, so that the same question meets OpenSearch's caches."""
-    return {"terms": {field: sorted(values)}}
-
-
-def between(field: str, start: int | None = None, end: int | None = None) -> Json:
-    return {"range": {field: {"gte": start, "lt": end}}}
-
-
-def during(start: int, end: int) -> Json:
-    first, last = (min(max(second, 0), END_OF_TIME) << KEY_BITS for second in (start, end))
-    return between("key", first, last)
 
 
 class View:

@@ -11,23 +11,18 @@ from itertools import count
 
 from stream.messages import Scored
 from stream.store.dump import SavedLoss
-from stream.store.handling import Mute
-from stream.store.interface import Role, StoreLoss, StoreUpdate
+from stream.store.interface import StoreLoss, StoreUpdate
 from stream.store.losses import losses_found
 from stream.store.opensearch import cards
 from stream.store.opensearch.batch import Batch, RetiringError, entries_of
+from stream.store.opensearch.catalogue import Catalogue
 from stream.store.opensearch.documents import Documents
 from stream.store.opensearch.names import Sources
 from stream.store.opensearch.placing import Arrival, Copy
-from stream.store.opensearch.state import Catalogue, Head, Muting, State, Turn
-from stream.store.posts import DAY, author_number, axis_time, text_digest
+from stream.store.opensearch.state import Head, State, Turn, offsets_in, spelt_offsets
+from stream.store.posts import DAY, axis_time, text_digest
 
 _WAITS_FOR_A_RETIRING_DAY = 20
-
-
-def offsets_in(head: Head) -> dict[tuple[Role, int], int]:
-    places = ((name.split(), offset) for name, offset in head.offsets.items())
-    return {(role, int(number)): offset for (role, number), offset in places}  # type: ignore[misc]
 
 
 class Writer:
@@ -45,7 +40,7 @@ class Writer:
             losses[:] = _record(head, own, found)
 
         if update.posts or update.corrections or update.deletes or update.actions or update.themes:
-            offsets = {_spelt(place): at for place, at in update.expected_offsets.items()}
+            offsets = spelt_offsets(update.expected_offsets)
             with self._state.turn(len(update.posts), offsets) as turn:
                 batch = self._write(update, turn)
                 found = losses_found(self._refused(batch), batch.replaced, batch.gone_stale)
@@ -58,7 +53,7 @@ class Writer:
     def _write(self, update: StoreUpdate, turn: Turn) -> Batch:
         def mute(catalogue: Catalogue) -> None:
             self._state.check_lead(turn)
-            set_mutes(catalogue, update.actions.mutes, turn.serial)
+            catalogue.set_mutes(update.actions.mutes, turn.serial)
 
         if update.actions.mutes:
             self._state.change_catalogue(mute)
@@ -106,22 +101,10 @@ class Writer:
         return {post.id for post in batch.too_old if is_lost(post)}
 
 
-def set_mutes(catalogue: Catalogue, mutes: dict[str, Mute | None], serial: int) -> None:
-    for author, mute in mutes.items():
-        old = catalogue.mutings.get(number := author_number(author))
-        if number and (mute or old):
-            changed = old.changed if old and bool(old.mute) == bool(mute) else serial
-            catalogue.mutings[number] = Muting(author, mute, changed)
-
-
-def _spelt(partition: tuple[Role, int]) -> str:
-    return " ".join(map(str, partition))
-
-
 def _record(head: Head, update: StoreUpdate, found: Iterable[StoreLoss]) -> list[StoreLoss]:
     """Returns the losses that it counted."""
     settled = update.given(offsets_in(head), head.facts)
-    head.offsets |= {_spelt(place): at for place, at in settled.offsets.items()}
+    head.offsets |= spelt_offsets(settled.offsets)
     head.facts |= settled.facts
     # Whoever overtook this writer has met the same records, but only one finds a text replaced.
     found = [each for each in found if not settled.overtaken or each.reason != "too_old"]
