@@ -1,5 +1,7 @@
 """The errors that a caller can put right. Each message names the cause and the remedy."""
 
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -20,9 +22,11 @@ class MissingExtraError(InputError):
     """A feature needs an optional dependency that is not installed."""
 
     def __init__(self, feature: str, extra: str) -> None:
+        # This Python's pip finds the project installed, wherever it came from, and adds only the
+        # extra. Another pip would look the name up in an index, where it is not published.
         super().__init__(
-            f"{feature} needs the '{extra}' extra. "
-            f'Install it from the project\'s folder with: pip install ".[{extra}]"'
+            f"{feature} needs the '{extra}' extra. Install it with: "
+            f'{shlex.quote(sys.executable)} -m pip install "polarity-stream[{extra}]"'
         )
 
 

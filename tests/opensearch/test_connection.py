@@ -100,7 +100,7 @@ def test_settings_that_contradict_each_other_are_refused():
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "opensearchpy", None)
     monkeypatch.delitem(sys.modules, Connection.__module__)
-    with pytest.raises(InputError, match=r'pip install ".\[opensearch\]"'):
+    with pytest.raises(InputError, match=r'pip install "polarity-stream\[opensearch\]"'):
         importlib.import_module(Connection.__module__)
 
 

@@ -63,7 +63,7 @@ def test_a_half_downloaded_encoder_is_refused(tmp_path):
 
 def test_a_missing_extra_names_its_install_command(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "safetensors", None)
-    with pytest.raises(InputError, match=r'pip install "\.\[hub\]"'):
+    with pytest.raises(InputError, match=r'pip install "polarity-stream\[hub\]"'):
         input_embeddings(str(tmp_path))
 
 

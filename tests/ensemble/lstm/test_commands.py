@@ -1,6 +1,8 @@
 """Bags through the command line and the stream."""
 
 import json
+import shlex
+import sys
 
 import pytest
 from typer.testing import CliRunner
@@ -74,7 +76,8 @@ def test_a_bags_flag_is_not_silently_ignored(labels_file, tmp_path):
 
 def test_a_missing_extra_names_its_install_command(polarity, labels_file, without_jax, tmp_path):
     line = "train", labels_file, "--out", tmp_path / "out.model", "--members", "nb,lstm"
-    assert 'pip install ".[lstm]"' in polarity(*line, env=without_jax, expect=2).stderr
+    command = f'{shlex.quote(sys.executable)} -m pip install "polarity-stream[lstm]"'
+    assert command in polarity(*line, env=without_jax, expect=2).stderr
 
 
 def test_a_running_scorer_without_the_framework_takes_up_a_bag(
