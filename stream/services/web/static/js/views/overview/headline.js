@@ -81,6 +81,8 @@ function who(overview, { subject, ranked, worst }, brand) {
   const named = tied.map((it) => `\u2068${it.name}\u2069 (${points(it.current.net_sentiment)})`);
   const brands =
     tied.length > MOST_NAMED ? [...named.slice(0, 2), plural(tied.length - 2, "other")] : named;
+  // When every brand ties, the best of them is among those named, and is not "doing worst".
+  if (tied.length === ranked.length) return `${listed(brands)} are too close to rank.`;
   return `${listed(brands)} are doing worst, too close to rank.`;
 }
 
