@@ -141,7 +141,8 @@ class _StartReport:
 
     def remind(self) -> None:
         if self._is_due():
-            problems = (f"{name}: {why}" for name, why in self._supervisor.problems().items())
+            reasons = self._supervisor.problems().items()
+            problems = (f"{name}: {why.removesuffix('.')}." for name, why in reasons)
             self._tell(f"Still starting. {' '.join(problems)}{self._hint}")
             self._hint = ""
 
