@@ -171,6 +171,17 @@ def test_copies_fold_corrections_move_and_muted_authors_leave(site, tab):
     assert site.send("DELETE", "/api/mutes?author=foldbot", headers=JSON).status < 300
 
 
+def test_no_brand_is_called_worst_when_all_tie(site, tab, start):
+    def tie(route):
+        answer = route.fetch().json()
+        route.fulfill(json=answer | {"story": answer["story"] | {"worst": ["Sinking", "Sunny"]}})
+
+    tab.route("**/api/overview?*", tie)
+    tab.goto(tale(site, start))
+    expect(tab.locator(".answer")).to_contain_text(re.compile(r"Sunny.* are too close to rank"))
+    tab.unroute_all(behavior="ignoreErrors")
+
+
 def test_a_surge_among_many_brands_and_an_earlier_model_are_marked(site, tab, start):
     def crowd(route):
         answer = route.fetch().json()
