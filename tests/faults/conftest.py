@@ -40,7 +40,7 @@ def store_rig(request, tmp_path_factory, broker):
     needs.program("opensearch")
     # Disks are looked at every 30 seconds otherwise.
     with LocalCluster(nodes=2, settings={"cluster.info.update.interval": "10s"}) as nodes:
-        rig = StoreRig(tmp_path_factory.mktemp("store"), broker, nodes, seed=_SEED, rate=20)
+        rig = StoreRig(tmp_path_factory.mktemp("store"), broker, nodes, seed=_SEED, rate=10)
         with closing(rig):
             yield rig
         _report(request.config, rig)

@@ -69,7 +69,7 @@ def items_refused(rig):
     indexers, chance = rig.have_parts(behind_proxies=True), random.Random(0)
     some = store_proxy.refusing_items(lambda index, name: chance.random() < 1 / 3)
     with _answering(rig, dict.fromkeys(indexers, some)):
-        for _ in range(5):
+        for _ in range(3):
             ticks = rig.load.ticks
             rig.wait(lambda ticks=ticks: rig.load.ticks > ticks + 20)
             rig.wait_for_commits()

@@ -11,12 +11,12 @@ from kafka import TopicPartition
 
 from stream.kafka.topics import ensure_topics
 from stream.store.posts import SIDES, epoch_seconds
-from tests.faults import store_sums
 from tests.faults.commit_watch import CommitWatch
 from tests.faults.load import Load
 from tests.faults.parts import Parts
 from tests.faults.store_ledger import Row, Shown, StoreLedger
 from tests.faults.store_proxy import Proxy
+from tests.faults.store_sums import sum_everything
 from tests.faults.store_traffic import StoreTraffic
 from tests.support.kafka import http_get
 from tests.support.web import iso, store_at
@@ -72,14 +72,16 @@ class StoreRig(Parts):
 
     def have_parts(self, behind_proxies):
         """Two indexers at work, and a page. Each reaches both nodes, or has a proxy of its own."""
+        started = len(self.started)
         if any((part in self.proxies) != behind_proxies for part in self._running):
             self.stop_all()
         for role, count in (("indexer", 2), ("web", 1)):
             for _ in range(count - len(self.parts(role))):
                 self._start_on_store(role, behind_proxies)
-        self.wait(lambda: all(part.is_ready() for part in self._running))
-        self.wait(self._both_have_partitions)
-        self.catch_up()
+        if len(self.started) > started:
+            self.wait(lambda: all(part.is_ready() for part in self._running))
+            self.wait(self._both_have_partitions)
+            self.catch_up()
         self.wait(lambda: self.problem() is None)
         return self.parts("indexer")
 
@@ -119,9 +121,7 @@ class StoreRig(Parts):
             self.wait_for_commits()
             self.wait(self._has_stored_all)
             self.ledger.check(self.shown())
-            store_sums.lapse_turns(self.store, began)
-            serial = store_sums.next_serial(self.store)
-            self.wait(lambda: store_sums.summed_below(self.store) >= serial)
+            sum_everything(self.store, began)
             self.ledger.check(self.shown())
             assert self.watch.early_commits() == []
         assert self._ask_page("status")["losses"] == []
