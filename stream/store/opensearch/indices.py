@@ -83,10 +83,10 @@ class Indices:
         """A plain wildcard would also match the store whose name begins with this one's."""
         return ",".join([*map(self.name, _FIXED), self.every_day])
 
-    def existing(self) -> list[str]:
-        """The state first, and the days in order."""
+    def existing(self, local: bool = False) -> list[str]:
+        """The state first, and the days in order. `local` takes any node's word for it."""
         found = self._connection.request(
-            "GET", f"/{self.every_one}/_alias", ignore_unavailable=True
+            "GET", f"/{self.every_one}/_alias", ignore_unavailable=True, local=local
         )
         names = {name.removeprefix(self.name("")) for name in found}
         return [index for index in _FIXED if index in names] + sorted(names.difference(_FIXED))
@@ -131,7 +131,8 @@ class Indices:
 
     def size(self) -> int:
         """In bytes, with the replicas."""
-        fixed = [self.name(index) for index in self.existing() if index in FIELDS]
+        # The page's status asks, and must not wait 30 seconds for a cluster manager that is down.
+        fixed = [self.name(index) for index in self.existing(local=True) if index in FIELDS]
         return self._total(",".join([*fixed, self.every_day]), "store", "size_in_bytes")
 
     def _total(self, names: str, group: str, figure: str) -> int:
