@@ -7,6 +7,7 @@ import statistics
 import tempfile
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -34,14 +35,14 @@ def time_routes(engine, bootstrap=None, cap=CAP_SECONDS, only=""):
         # With an indexer, the page would be working through the stored posts' history meanwhile.
         flags = ["--no-index", "--port", port, "--store", engine.address]
         flags += ["--config", engine.folder.config]
-        process = running.enter_context(bench.polarity("web", kafka, *flags, core=None))
-        page = _Page(engine, process, port)
-        page.wait_until_started()
+        start = partial(bench.polarity, "web", kafka, *flags, core=None)
+        page = running.enter_context(_Page(engine, start, port))
+        page.start()
 
         first = page.ask("overview", period("30d", engine.month), max(cap, _FIRST_CAP_SECONDS))
         timings = {"overview: 30d, first after a start": _summed_up([first])}
-        for name, start in THEMES.items():
-            page.define_theme(name, f"{start}*")
+        for name, prefix in THEMES.items():
+            page.define_theme(name, f"{prefix}*")
         for name, (route, parameters) in requests(engine.month).items():
             if only in name:
                 timings[name] = page.time(route, parameters, cap)
@@ -66,14 +67,16 @@ def _time_with_arrivals(page, engine, cap):
     }
 
 
-class _Page:
-    def __init__(self, engine, process, port):
-        self._engine, self._process, self._port = engine, process, port
-        self._working = (process, *engine.processes)
+class _Page(ExitStack):
+    def __init__(self, engine, launch, port):
+        super().__init__()
+        self._engine, self._launch, self._port = engine, launch, port
         self._blanks = itertools.cycle(" " * count for count in range(1, 100))
 
-    def wait_until_started(self):
+    def start(self):
         """Without an indexer, the page never calls itself ready."""
+        self._process = self.enter_context(self._launch())
+        self._working = (self._process, *self._engine.processes)
         while not get(self._port, "/api/trainer"):
             check_alive(self._process)
             time.sleep(0.2)
@@ -106,7 +109,11 @@ class _Page:
             status = body = None
         seconds = time.perf_counter() - started
         if status is None or seconds > cap:
-            self._wait_until_idle()  # The page goes on with a request that was given up.
+            # The page would go on with the request, perhaps for minutes.
+            self._process.kill()
+            self.close()
+            self.start()
+            self._call("GET", "overview?period=15m", _FIRST_CAP_SECONDS)  # It reads the labels.
             return {"failure": f"over {cap:g} s"}
         if status != 200:
             return {"failure": f"status {status}", "error": body.decode()}

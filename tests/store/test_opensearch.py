@@ -176,3 +176,19 @@ def test_a_worker_that_lost_its_partition_cannot_put_back_an_older_label(address
             "positive",
             {("labeled", 0): 2},
         )
+
+
+def test_a_busy_hour_is_charted_by_the_minute_without_reading_its_posts(address, monkeypatch):
+    monkeypatch.setattr("stream.store.opensearch.hourly._STEPS_OF_BUSY_HOURS", {3: 10})
+
+    def posts_by_minute(start=NOON):
+        found = store.breakdown(Period(start, start + 180, 60), EVERYTHING, "brand")
+        return [each.posts for each in found["Acme"]]
+
+    with store_at(address) as store:
+        add(store, *(scored(n, at=NOON + 45 * n, brands={"Acme": "neutral"}) for n in range(4)))
+        store.maintain()
+        add(store, scored(4, at=NOON + 179, brands={"Acme": "neutral"}))
+        call(address, "DELETE", f"-posts-{iso(NOON)[:10].replace('-', '.')}/_doc/2?refresh")
+        assert posts_by_minute() == [2, 1, 2]
+        assert posts_by_minute(NOON + 1) == [1, 0, 2]

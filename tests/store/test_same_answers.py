@@ -19,6 +19,8 @@ from tests.support.web import NOON, add, ids, scored, store_at
 def addresses(new_file_address, new_http_address, monkeypatch):
     monkeypatch.setattr("stream.store.opensearch.store._SHORTEST_REST", 0)
     monkeypatch.setattr("stream.store.opensearch.store._REST_PER_SUMMING_SECOND", 0)
+    monkeypatch.setattr("stream.store.opensearch.hourly._STEPS_OF_BUSY_HOURS", {2: 10, 1: 300})
+    monkeypatch.setattr("stream.store.opensearch.hourly._BUSY_HOURS_KEPT", 20)
     return new_file_address(), new_http_address()
 
 
@@ -41,7 +43,8 @@ def answers(store, query, period, chance):
     while pages[-1].cursor:
         pages.append(store.search(query, 15, pages[-1].cursor, 0, order, fold))
     by = chance.choice([*oracle.GROUPS, "brand", "theme_set"])
-    summary = store.summary()
+    summary, step = store.summary(), chance.choice([30, 900, 1000])
+    recent = Period((period.end - DAY) // step * step, period.end, step)
     return {
         "list": ([page.posts for page in pages], pages[0].total),
         "sample": sorted(each.post.id for each in store.sample(query, random.Random(0))),
@@ -49,6 +52,7 @@ def answers(store, query, period, chance):
         "tallies": store.tallies(period, query),
         by: store.breakdown(period, query, by),
         "plain": store.breakdown(period, PostQuery(labels=query.labels), "brand"),
+        "recent": store.breakdown(recent, replace(query, search="", originals=False), by),
         "authors": store.top_authors(query, 2, "reach" if order == "reach" else "posts"),
         "summary": (summary.posts, summary.brands, summary.extent, summary.totals),
         "losses": [loss[:3] for loss in store.losses()],
@@ -66,7 +70,7 @@ def test_random_posts_corrections_deletes_and_queries(addresses, monkeypatch):
             assert [x[:3] for x in opensearch.apply(update)] == [
                 x[:3] for x in sqlite.apply(update)
             ]
-            if number % 4 == 0:  # So the hourly sums are now current, and now behind.
+            if number % 3 == 0:  # So the sums have some posts, and lack others.
                 opensearch.maintain()
             for address in addresses if number % 15 == 0 else ():
                 with store_at(address, "revise", oracle.RETENTION_DAYS) as retiring:

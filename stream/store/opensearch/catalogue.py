@@ -22,15 +22,25 @@ class Retirement(msgspec.Struct):
     is_in_totals: bool = False
 
 
+class BusyHour(msgspec.Struct):
+    edition: str
+    step: int
+
+
 class HourlySums(msgspec.Struct):
     """Which documents hold the sums of the posts that were added below a serial."""
 
     below: int = 0
+    seen: int = 0
+    """They have every change to those posts that was made below this serial."""
+    summed_at: float = 0
     muted: frozenset[int] = frozenset()
     without: frozenset[int] = frozenset()
     """The retired days that they leave out."""
     editions: dict[int, str] = {}
     """By day on the time axis."""
+    busy_hours: dict[int, BusyHour] = {}
+    """The recent ones that are also summed by a finer step."""
     checks: tuple[int, int] = (0, 0)
     """`below` as it was at the last two times when what had changed was summed once more."""
     checked_at: float = 0

@@ -45,6 +45,7 @@ from stream.store.opensearch.expiry import Expiry
 from stream.store.opensearch.indices import Indices
 from stream.store.opensearch.loading import Loader
 from stream.store.opensearch.names import Sources
+from stream.store.opensearch.sheets import Shelf
 from stream.store.opensearch.snapshot import OpenSearchSnapshot, at_one_moment
 from stream.store.opensearch.state import State, offsets_in
 from stream.store.opensearch.tallies import EVERYONE, Tallier
@@ -78,7 +79,7 @@ class OpenSearchStore(PostStore):
         self._documents = documents = Documents(connection, Indices(connection, web))
         self._state = State(documents, may_create=mode in ("write", "rebuild"))
         self._writer = Writer(documents, self._state, web.retention_days)
-        self._shelf = hourly.Shelf(documents)
+        self._shelf = Shelf(documents)
         self._tallier: Tallier | None = None
         self._totals: tuple[object, Totals] | None = None
         self._bytes = self._next_measuring = self._next_expiry = self._next_summing = 0.0
@@ -134,7 +135,8 @@ class OpenSearchStore(PostStore):
         posts, following = listing.page(view, query, limit, cursor, order, fold)
         if not count_up_to:
             return SearchResult(posts, following)
-        if not query.originals:
+        # Where no text decides, the stored sums have the count.
+        if view.of_text(query) and not query.originals:
             return SearchResult(posts, following, view.count(view.matching(query)))
         whole = Period(query.start, query.end, max(query.end - query.start, 1))
         counted = self.tallies(whole, replace(query, stored_only=True))
@@ -213,7 +215,7 @@ class OpenSearchStore(PostStore):
             Expiry(self._documents, self._state, time.time() - self._retention).run()
             self._next_expiry = time.monotonic() + _EXPIRE_EVERY
         if (started := time.monotonic()) >= self._next_summing:
-            hourly.bring_up_to_date(self._documents, self._state)
+            hourly.bring_up_to_date(self._documents, self._state, patiently=True)
             rest = (time.monotonic() - started) * _REST_PER_SUMMING_SECOND
             self._next_summing = time.monotonic() + max(rest, _SHORTEST_REST)
 

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
-from stream.store.opensearch import aggregations, cells, hourly, originals, tags
+from stream.store.opensearch import aggregations, cells, originals, tags
 from stream.store.opensearch.cells import ANY_BRAND, Choice, Part
-from stream.store.opensearch.clauses import all_of, among, any_of, between
+from stream.store.opensearch.clauses import all_of, any_of
 from stream.store.opensearch.documents import Json
-from stream.store.opensearch.entries import BRAND_SHIFT, HOUR, KEY_BITS, NET_BITS, WHOLE_POST
-from stream.store.opensearch.hourly import HOURS, Shelf
+from stream.store.opensearch.entries import BRAND_SHIFT, KEY_BITS, NET_BITS, WHOLE_POST
+from stream.store.opensearch.sheets import Shelf
+from stream.store.opensearch.summed import Summed
 from stream.store.opensearch.totals import Totals
 from stream.store.opensearch.view import View
 from stream.store.posts import DAY, SIDES, Grouping, Period, PostQuery, Tally
 from stream.store.tallying import as_tallies
-
-_MOST_HOURS_NAMED = 50_000
 
 EVERYONE = ""
 """The one group of tallies that are not broken down."""
@@ -27,7 +25,7 @@ class Tallier:
     """Good for as long as its view is current."""
 
     def __init__(self, view: View, shelf: Shelf, totals: Callable[[], Totals]) -> None:
-        self.view, self._shelf, self._totals = view, shelf, totals
+        self.view, self._summed, self._totals = view, Summed(view, shelf), totals
 
     def tallies(
         self, period: Period, query: PostQuery, by: Grouping | None
@@ -55,13 +53,6 @@ class Tallier:
         number = WHOLE_POST if query.brand is None else self.view.brands.get(query.brand)
         return Choice.of(query, range(0) if number is None else range(number, number + 1))
 
-    @cached_property
-    def _changed_hours(self) -> set[int]:
-        return hourly.changed_hours(self.view)
-
-    def _has_posts_after(self, second: int) -> bool:
-        return second <= (self.view.stored[1] or (0, 0))[1]
-
     def _grouped(
         self, period: Period, query: PostQuery, groups: "_Groups"
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -84,16 +75,10 @@ class Tallier:
     def _parts(
         self, period: Period, query: PostQuery, posts: Json, choice: Choice, groups: "_Groups"
     ) -> Iterator[Part]:
-        view, sums = self.view, self.view.catalogue.sums
-        is_of_traits = not query.search.strip() and query.author is query.copies_of is None
-        rest: list[Json] | None = None
-        if is_of_traits and period.step >= HOUR and sums.below:
-            summed, unsummed = self._summed(period, query, choice, groups)
-            if len(unsummed) <= _MOST_HOURS_NAMED:
-                yield from summed
-                rest = [among("hour", unsummed)] if unsummed else []
-                rest += [between("added", sums.below)] * (view.head.next_serial > sums.below)
-        if rest != []:
+        view, known = self.view, self._summed.of(period, query, choice, groups.by)
+        summed, rest = known or ([], [])
+        yield from summed
+        if rest or not known:
             asked = {"sums": aggregations.sums(choice, period.start, period.step, groups.field)}
             answer = view.search(all_of(posts, any_of(*rest)) if rest else posts, aggs=asked)
             yield from aggregations.parts(answer, "sums")
@@ -104,35 +89,6 @@ class Tallier:
             noons = found["step"].astype(np.int64) * DAY + DAY // 2
             found["step"] = (noons - period.start) // period.step
             yield Part(found, [])
-
-    def _summed(
-        self, period: Period, query: PostQuery, choice: Choice, groups: "_Groups"
-    ) -> tuple[list[Part], set[int]]:
-        """What the hourly sums have, and the hours for which they cannot be used."""
-        sums, conditions = self.view.catalogue.sums, tags.Conditions.of(query)
-        first, last = period.start // HOUR, (period.end - 1) // HOUR
-        edges = [*range(period.start, period.end, period.step), period.end]
-        # A recent period ends after the newest post, so that edge parts no posts of its hour.
-        unsummed = {edge // HOUR for edge in edges[:-1] if edge % HOUR}
-        unsummed |= {last} if period.end % HOUR and self._has_posts_after(period.end) else set()
-        unsummed |= {hour for hour in self._changed_hours if first <= hour <= last}
-
-        asked = [*(each for some in conditions.needed for each in some), *conditions.barred]
-        is_brief = all(map(hourly.is_in_brief, asked)) and groups.by in (None, "brand", "lang")
-        days = [day for day in sums.editions if first // HOURS <= day <= last // HOURS]
-        read = self._shelf.read(sums, days, choice.brands.start != WHOLE_POST and not is_brief)
-        unsummed |= {day * HOURS + hour for day in days if day not in read for hour in range(HOURS)}
-
-        parts = []
-        for day, (found, spelt) in read.items():
-            hours = range(day * HOURS, (day + 1) * HOURS)
-            usable = np.array([first <= hour <= last and hour not in unsummed for hour in hours])
-            is_met = np.array([conditions.are_met_by(tags.read(each)) for each in spelt])
-            found = found.compress(choice.among(found))
-            found = found.compress(is_met[found["group"]] & usable[found["step"] - hours.start])
-            found["step"] = (found["step"].astype(np.int64) * HOUR - period.start) // period.step
-            parts.append(Part(found, spelt))
-        return parts, unsummed
 
 
 class _Groups:
