@@ -110,7 +110,6 @@ class _Page(ExitStack):
         seconds = time.perf_counter() - started
         if status is None or seconds > cap:
             # The page would go on with the request, perhaps for minutes.
-            self._process.kill()
             self.close()
             self.start()
             self._call("GET", "overview?period=15m", _FIRST_CAP_SECONDS)  # It reads the labels.
