@@ -289,9 +289,10 @@ def test_rules_evaluate_and_select_series_that_the_parts_really_export(stack):
         for selector in re.findall(r"(?<![\w:])polarity_\w+(?![\w:])(?:\{.*?\})?", rule["expr"])
     }
     assert selectors
-    # Only `polarity up` exports the one that is missing.
-    missing = [each for each in selectors if not stack.query(f"last_over_time({each}[1h])")]
-    assert missing == ["polarity_part_restarts_total"]
+    # Only `polarity up` exports the first. The indexer's metrics come from the page's job here.
+    missing = {each for each in selectors if not stack.query(f"last_over_time({each}[1h])")}
+    assert missing == {"polarity_part_restarts_total", 'polarity_web_lag_records{job="indexer"}'}
+    assert "polarity_web_lag_records" in selectors
     rules = [rule for group in stack.api("rules")["groups"] for rule in group["rules"]]
     assert len(rules) == len(shipped_rules())
     assert [rule["lastError"] for rule in rules if rule["health"] == "err"] == []

@@ -32,7 +32,8 @@ def blocks(*languages):
 
 def modules_with_examples():
     files = sorted([*ROOT.glob("ensemble/**/*.py"), *ROOT.glob("stream/**/*.py")])
-    paths = (file.relative_to(ROOT).with_suffix("") for file in files if ">>> " in file.read_text())
+    shown = (file for file in files if re.search(r"^ *>>> ", file.read_text(), re.MULTILINE))
+    paths = (file.relative_to(ROOT).with_suffix("") for file in shown)
     return [".".join(path.parts).removesuffix(".__init__") for path in paths]
 
 
