@@ -11,7 +11,7 @@ from stream.store.opensearch.cells import Choice
 from stream.store.opensearch.clauses import all_of, among
 from stream.store.opensearch.documents import Json
 from stream.store.opensearch.view import NEWEST_FIRST, View
-from stream.store.posts import SIDES, AuthorTally, Tally
+from stream.store.posts import AuthorTally, Tally
 from stream.store.tallying import as_tallies
 
 _LEADERS_OF_A_DAY, _SPARE = 1000, 50
@@ -42,7 +42,9 @@ def top(view: View, posts: Json, choice: Choice, limit: int, by_reach: bool) -> 
         stored_fields="_none_",
     )
     found, named = cells.joined(aggregations.parts(answer, "sums"))
-    tallies = dict(zip(named, _tallies(found, found["group"], len(named)), strict=True))
+    tallies = dict(
+        zip(named, as_tallies(cells.by_side(found, found["group"], len(named))), strict=True)
+    )
     reaches = {each["key"]: round(each["reach"]["value"]) for each in _buckets(answer)}
     latest = {hit["fields"]["author"][0]: hit["sort"][0] for hit in answer["hits"]["hits"]}
     rows = [(latest[author], tally, reaches[author]) for author, tally in tallies.items()]
@@ -60,19 +62,13 @@ def top_of_originals(
     latest, reaches = np.zeros((2, len(authors)), np.int64)
     np.maximum.at(latest, groups, rows["key"])
     np.add.at(reaches, groups, rows["reach"])
-    tallies = _tallies(cells.of_verdicts(rows["verdict"]), groups, len(authors))
+    tallies = as_tallies(cells.by_side(cells.of_verdicts(rows["verdict"]), groups, len(authors)))
     found = list(zip(latest.tolist(), tallies, reaches.tolist(), strict=True))
     return _ranked(view, found, limit, by_reach)
 
 
 def _buckets(answer: Json) -> list[Json]:
     return list(answer.get("aggregations", {}).get("by", {}).get("buckets", ()))
-
-
-def _tallies(found: np.ndarray, groups: np.ndarray, count: int) -> list[Tally]:
-    at = groups.astype(np.int64) * len(SIDES) + (found["kind"] & 3)
-    sums = [np.bincount(at, found[x], count * len(SIDES)) for x in ("posts", "net", "squares")]
-    return as_tallies(np.stack(sums, axis=-1).reshape(count, len(SIDES), 3))
 
 
 def _ranked(

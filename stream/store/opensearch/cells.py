@@ -82,3 +82,10 @@ def of_verdicts(verdicts: Any) -> np.ndarray:
     cells["kind"], cells["posts"] = packed >> NET_BITS, 1
     cells["net"], cells["squares"] = net, net**2
     return cells
+
+
+def by_side(cells: np.ndarray, rows: np.ndarray, count: int) -> np.ndarray:
+    """Each cell added to its row, in the shape that `as_tallies` takes."""
+    at = rows.astype(np.int64) * len(SIDES) + (cells["kind"] & 3)
+    sums = [np.bincount(at, cells[x], count * len(SIDES)) for x in ("posts", "net", "squares")]
+    return np.stack(sums, axis=-1).reshape(count, len(SIDES), 3)

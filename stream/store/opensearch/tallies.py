@@ -36,13 +36,10 @@ class Tallier:
         steps = len(range(period.start, period.end, period.step))
         places, amounts = [np.zeros(0, np.int64)], [cells.NO_CELLS]
         for found, numbers in self._grouped(period, query, groups):
-            places.append((numbers * steps + found["step"]) * len(SIDES) + (found["kind"] & 3))
+            places.append(numbers * steps + found["step"])
             amounts.append(found)
-        at, size = np.concatenate(places), len(groups.names) * steps * len(SIDES)
-        columns = (
-            np.concatenate([x[name] for x in amounts]) for name in ("posts", "net", "squares")
-        )
-        sums = np.stack([np.bincount(at, column, size) for column in columns], axis=-1)
+        rows = np.concatenate(places)
+        sums = cells.by_side(np.concatenate(amounts), rows, len(groups.names) * steps)
         by_group = sums.reshape(len(groups.names), steps, len(SIDES), 3)
         named = sorted(zip(groups.names, by_group, strict=True), key=lambda each: each[0])
         return {name: as_tallies(each) for name, each in named if each[..., 0].any()}
