@@ -83,8 +83,8 @@ class StoreTraffic:
         value = _json({"id": post_id, "text": text, "label": side, "origin": "targeted"})
         return Item("labeled", post_id, value, ("label", post_id, side))
 
-    def withdrawal(self):
-        post_id = self._recent(self._changeable)
+    def withdrawal(self, post_id=None):
+        post_id = post_id or self._recent(self._changeable)
         return Item("labeled", post_id, None, ("label", post_id, None))
 
     def delete(self, post_id=None):

@@ -80,15 +80,17 @@ def test_a_writer_is_cut_off_after_each_write_and_then_refused_single_items(benc
     bench.check()
 
 
-def test_an_old_label_does_not_outlast_a_writer_that_was_overtaken(bench):
-    post = bench.traffic.post(is_reserved=True)
-    bench.store.apply(bench.batch([post]))
-    first = bench.batch([bench.traffic.label(post.key, "negative")])
+@pytest.mark.parametrize("is_withdrawn", [False, True])
+def test_an_old_label_does_not_outlast_a_writer_that_was_overtaken(bench, is_withdrawn):
+    traffic = bench.traffic
+    bench.store.apply(bench.batch([post := traffic.post(is_reserved=True)]))
+    old = traffic.label(post.key, "negative")
+    new = traffic.withdrawal(post.key) if is_withdrawn else traffic.label(post.key, "positive")
+    first = bench.batch([old])
 
     def overtake_and_cut_off(request):
         if request.writes("cards"):
-            bench.store.apply(first)
-            bench.store.apply(bench.batch([bench.traffic.label(post.key, "positive")]))
+            bench.store.apply(bench.batch([old, new]))
             bench.proxy.answer = store_proxy.refusing_items(lambda index, _: index == "state")
         return request.forward()
 

@@ -5,7 +5,6 @@ import random
 import threading
 import time
 from contextlib import closing, suppress
-from dataclasses import replace
 
 from kafka import KafkaAdminClient, TopicPartition
 from kafka.errors import LogTruncationError, OffsetOutOfRangeError
@@ -185,25 +184,23 @@ class Feed:
             if due := (now := time.monotonic()) >= next_check:
                 next_check = now + _CHECK_SECONDS
                 reading.find_ends()
-            reread, update = reading.next_batch(BATCH_RECORDS >> self._store_failures)
+            updates = reading.next_updates(BATCH_RECORDS >> self._store_failures)
             # Asked after the poll, so that no record of a new topic can join those of the old.
-            if (due or update.offsets) and look_up(admin, self._settings, topics.ids) != topics:
+            if (due or updates) and look_up(admin, self._settings, topics.ids) != topics:
                 return
             status.asking_since = None
             if self._share.partitions(topics) != partitions:
                 return
-            if update.offsets:
-                if reread != StoreUpdate(reread=True):
-                    self._apply(replace(reread, expected_offsets=update.expected_offsets))
+            for update in updates:
                 self._apply(update)
                 busy_until = time.monotonic() + _IDLE_REPORT_SECONDS
 
             reports = due and (not self._is_shared or now < busy_until or now >= next_report)
-            if update.offsets or reports or reading.awaits_deletes:
+            if updates or reports or reading.awaits_deletes:
                 if not reading.agrees_with_store():
                     raise StoreOvertakenError
                 self._share.commit(reading.positions)
-            self._note_progress(reading, has_written=bool(update.offsets))
+            self._note_progress(reading, has_written=bool(updates))
             if not self._is_shared:
                 self._store.maintain()
             if reports:

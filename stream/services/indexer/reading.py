@@ -76,19 +76,23 @@ class Reading:
                 role, (asked, {at: self._ends[at] for at in self._of_role(role)})
             )
 
-    def next_batch(self, most: int) -> tuple[StoreUpdate, StoreUpdate]:
-        """The records whose losses were counted before, and the others with the new offsets."""
-        reread, update = gather(self._consumer, self._topics, self._counted, most)
-        # Positions also pass the offsets that hold no record, which could not be lost.
+    def next_updates(self, most: int) -> list[StoreUpdate]:
+        """One for any records whose losses were counted before, and one for any others.
+
+        Each moves the offsets past its own records. Otherwise a partition's last owner could put
+        older ones over the first's, and the second would not notice.
+        """
+        reread, fresh = gather(self._consumer, self._topics, self._counted, most)
         for at, before in self.positions.items():
-            if (position := self._consumer.position(at, _TIMEOUT_MS) or before) != before:
-                place = self._topics.place(at)
-                self.positions[at] = update.offsets[place] = position
-                update.expected_offsets[place] = before
-        update.facts = counted_facts(
-            {at: end for at, end in update.offsets.items() if end > self._counted.get(at, 0)}
-        )
-        return reread, update
+            place = self._topics.place(at)
+            # Positions also pass the offsets that hold no record, which could not be lost.
+            self.positions[at] = after = self._consumer.position(at, _TIMEOUT_MS) or before
+            first_fresh = min(max(before, self._counted.get(place, 0)), after)
+            for update, start, end in (reread, before, first_fresh), (fresh, first_fresh, after):
+                if start != end:
+                    update.expected_offsets[place], update.offsets[place] = start, end
+        fresh.facts = counted_facts(fresh.offsets)
+        return [update for update in (reread, fresh) if update.offsets]
 
     def agrees_with_store(self) -> bool:
         """False after a rebuild or a restore, or a late write by a partition's last owner."""

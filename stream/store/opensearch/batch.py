@@ -104,7 +104,8 @@ class Batch:
                 post_id = ids[place]
                 card = cards.reissued(self._edited(old or Card(), arrivals[post_id]), old, post_id)
                 (self._new.discard if old else self._new.add)(post_id)
-                if card != old:
+                # Written even if it is as it was, so that an overtaken writer's write of it fails.
+                if card != old or arrivals[post_id].edits:
                     wanted[place] = card
             if has_edits:
                 self._state.check_lead(self.turn)

@@ -37,6 +37,14 @@ def indexing(settings, rebuild=None):
     """The store once it has caught up, and a function that gives this run's count of losses."""
     registry, failures = CollectorRegistry(), []
     with open_to_index(settings, rebuild) as store:
+        apply = store.apply
+
+        def apply_with_its_offsets(update):
+            # By them a shared store tells a partition's last owner from its present one.
+            assert update.offsets or not update.reread
+            return apply(update)
+
+        store.apply = apply_with_its_offsets
         indexer = Indexer(settings, store, registry, "indexer")
         indexer.start(failures.append)
         try:
