@@ -222,6 +222,8 @@ def test_blocks_and_missing_shards_are_explained(opensearch, index):
         (429, "rejected_execution_exception", "rejected execution of", "too busy"),
         (400, "validation_exception", "Validation Failed: 1: this action would add [2] total "
          "shards, but this cluster currently has [1000]/[1000]", "limit of shards"),
+        (400, "illegal_argument_exception", "Wildcard expressions or all indices are not allowed",
+         "destructive_requires_name"),
         (403, "security_exception", "no permissions for [indices:data/write/bulk[s]] and User "
          "[name=me]", "the right indices:data/write/bulk[s] in"),
         (400, "mapper_parsing_exception", "Preview: 'cluster_block_exception: flood-stage'",

@@ -146,6 +146,20 @@ def test_a_newer_store_and_one_without_its_state_are_refused_and_kept(address):
     assert days_in(address) == 1
 
 
+def test_a_rebuild_that_is_cut_off_leaves_all_of_the_store_or_none(address, requests):
+    with store_at(address) as store:
+        add(store, scored(1))
+    for allowed in itertools.count(1):
+        requests.most = len(requests) + allowed
+        with suppress(StoreUnavailableError):
+            store_at(address, "rebuild").close()
+        requests.most = None
+        with store_at(address) as store:
+            if ids(store) != ["1"]:
+                break
+    assert allowed > 1 and days_in(address) == 0
+
+
 def test_a_worker_that_lost_its_partition_cannot_put_back_an_older_label(address, monkeypatch):
     from stream.store.opensearch.documents import Documents
 

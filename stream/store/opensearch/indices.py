@@ -84,12 +84,11 @@ class Indices:
         return ",".join([*map(self.name, _FIXED), self.every_day])
 
     def existing(self, local: bool = False) -> list[str]:
-        """The state first, and the days in order. `local` takes any node's word for it."""
+        """In order. `local` takes any node's word for it."""
         found = self._connection.request(
             "GET", f"/{self.every_one}/_alias", ignore_unavailable=True, local=local
         )
-        names = {name.removeprefix(self.name("")) for name in found}
-        return [index for index in _FIXED if index in names] + sorted(names.difference(_FIXED))
+        return sorted(name.removeprefix(self.name("")) for name in found)
 
     def days(self) -> list[int]:
         dates = (index.partition("-")[2] for index in self.existing() if index.startswith(POSTS))
@@ -116,6 +115,10 @@ class Indices:
 
     def delete(self, index: str) -> None:
         self._connection.request("DELETE", f"/{self.name(index)}", ignore_unavailable="true")
+
+    def delete_all(self) -> None:
+        """In one request, so that a process that is stopped leaves all of the store or none."""
+        self._connection.request("DELETE", f"/{self.every_one}", ignore_unavailable="true")
 
     def refresh(self, index: str) -> None:
         self._connection.request("POST", f"/{self.name(index)}/_refresh", ignore_unavailable="true")

@@ -67,6 +67,10 @@ _EXPLANATIONS = {
         MISSING_SHARDS
     ),
     r"illegal_argument_exception: cannot execute (\[\w+\] )?scripts": NO_SCRIPTS,
+    r"illegal_argument_exception: Wildcard expressions or all indices are not allowed": (
+        "OpenSearch does not let the store's indices be deleted together. Turn off its "
+        "action.destructive_requires_name for the rebuild, or end the address in another name."
+    ),
 }
 
 

@@ -88,8 +88,8 @@ class OpenSearchStore(PostStore):
                 f"The store {self.name} cannot be set aside. End its address in another name, or "
                 f"delete the indices {documents.indices.every_one}."
             )
-        for index in documents.indices.existing() if mode == "rebuild" else ():
-            documents.indices.delete(index)
+        if mode == "rebuild":
+            documents.indices.delete_all()
         try:
             with suppress(StoreUnavailableError):  # Its first use meets that again.
                 self._state.read()
