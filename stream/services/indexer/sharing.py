@@ -68,6 +68,11 @@ def page_indexes(settings: Settings) -> bool:
     return not is_shared(settings) if settings.web.index is None else settings.web.index
 
 
+def page_has_copies(settings: Settings) -> bool:
+    """Whether other pages may serve the same store. One that fills a file has it to itself."""
+    return is_shared(settings) or not page_indexes(settings)
+
+
 def refuse_beside_workers(settings: Settings, doing: str) -> None:
     """For what replaces a shared store's contents. A SQLite file's lock sees to that itself."""
     if not is_shared(settings):

@@ -1,6 +1,7 @@
 """The `pages` topic: short-lived notes that the copies of a page leave for one another.
 
-Its keys are `KIND/NAME`. Nothing here is a user's data, so a backup leaves it out.
+Its keys are `KIND/NAME`. A note may quote users' text, but is never the only record of their work,
+so a backup leaves the topic out.
 """
 
 import logging
@@ -15,8 +16,8 @@ import msgspec
 from stream.errors import ServiceError
 from stream.kafka.table import TopicTable
 from stream.kafka.topics import DEFAULT_RECORD_LIMIT
+from stream.services.indexer.sharing import page_has_copies
 from stream.settings import Settings
-from stream.store import is_shared
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +44,7 @@ class Noticeboard:
     """
 
     def __init__(self, settings: Settings) -> None:
-        has_copies = is_shared(settings) or not settings.web.index
-        self.table = TopicTable(settings.kafka, "pages") if has_copies else None
+        self.table = TopicTable(settings.kafka, "pages") if page_has_copies(settings) else None
         self.closing = threading.Event()
         self._notes: dict[str, Notes] = {}
         self._unsent: dict[str, Pinned | None] = {}

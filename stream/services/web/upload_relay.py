@@ -71,6 +71,8 @@ class UploadRelay:
 
     def announce(self) -> None:
         """Tell the other copies which files are here."""
+        if not self._board.table:
+            return
         with self._announcing:
             held = self._held_here()
             before, self._announced = self._announced, set(held)

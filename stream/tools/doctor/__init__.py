@@ -9,7 +9,7 @@ from ensemble.errors import InputError
 from stream.errors import ServiceError
 from stream.kafka.clients import kafka_errors, new_admin
 from stream.kafka.connection import unreachable_brokers, wait_for_broker
-from stream.services.indexer.sharing import page_indexes
+from stream.services.indexer.sharing import page_has_copies
 from stream.settings import Settings
 from stream.store import is_shared
 from stream.tools.doctor.brands import check_brands
@@ -53,11 +53,10 @@ def check_up(
         return
     with closing(admin):
         survey = Survey(kafka, admin)
-        has_copies = is_shared(settings) or not page_indexes(settings)
         checks: dict[str, Callable[[], Iterator[Finding]]] = {
             "broker": lambda: _check_broker(survey, unreachable),
             "topics": lambda: check_topics(survey, commands),
-            "rights": lambda: check_rights(survey, commands, has_copies),
+            "rights": lambda: check_rights(survey, commands, page_has_copies(settings)),
         }
         if not commands or any("watch" in EXTRAS.get(each, Needs()).read for each in commands):
             checks["brands"] = lambda: check_brands(survey, settings)

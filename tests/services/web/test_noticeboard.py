@@ -53,6 +53,11 @@ def test_a_page_that_is_refused_the_topic_keeps_its_own_notes(start_board, caplo
     assert "Have it created with one partition and cleanup.policy=compact" in caplog.text
 
 
+def test_a_page_that_fills_its_own_file_needs_no_topic():
+    assert Noticeboard(load_settings()).table is None
+    assert Noticeboard(load_settings(web={"store": "http://127.0.0.1:1", "index": True})).table
+
+
 def test_requests_do_not_keep_waiting_for_a_broker_that_is_away(monkeypatch):
     monkeypatch.setattr("stream.services.web.catching_up._PATIENCE_SECONDS", 0)
     look_again = Mock(return_value=threading.Event())
