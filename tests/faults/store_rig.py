@@ -95,7 +95,7 @@ class StoreRig(Parts):
         status, text = http_get(self._page.port, "/api/status")
         assert status in (200, 503), text
         answer = json.loads(text)
-        return answer["problem"] if status == 200 else answer["details"]
+        return (answer["problem"] or answer["warning"]) if status == 200 else answer["details"]
 
     def wait_for_words(self, *choices):
         """Until the page says one of these, and for a while in which it must not fall silent."""

@@ -41,7 +41,11 @@ class LanguageStatus(TypedDict):
 
 
 class Status(TypedDict):
-    """`revision` changes whenever the store does."""
+    """`revision` changes whenever the store does.
+
+    `problem` is why no new posts come in. `warning` is a fault of the store that has not stopped
+    them, such as a missing replica.
+    """
 
     person: Person
     revision: int
@@ -52,6 +56,7 @@ class Status(TypedDict):
     lag: int
     ready: bool
     problem: str | None
+    warning: str | None
     history: History
     languages: LanguageStatus
     losses: list[Loss]

@@ -17,6 +17,7 @@ def status(service: WebService, call: Call) -> dict[str, Any]:
     """Cheap enough to ask every second. `revision` changes whenever the store does."""
     facts = service.lookout.facts()  # First, since it gives up soonest on a store that is away.
     summary, indexing = service.store.summary(), service.indexing()
+    problem = indexing.problem or indexing.silence()
     return {
         "person": call.person._asdict(),
         "revision": summary.revision,
@@ -26,7 +27,8 @@ def status(service: WebService, call: Call) -> dict[str, Any]:
         "themes": list(read_themes(service.watch).themes),
         "lag": indexing.lag,
         "ready": service.not_ready() is None,
-        "problem": indexing.problem or indexing.silence() or service.lookout.trouble,
+        "problem": problem,
+        "warning": None if problem else service.lookout.trouble,
         "history": _history(Progress.of(facts)),
         "languages": {"measured": MEASURED, "skipped": _skipped(service)},
         "losses": [

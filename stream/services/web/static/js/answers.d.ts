@@ -14,6 +14,7 @@ export interface Status {
   lag: number;
   ready: boolean;
   problem: string | null;
+  warning: string | null;
   losses: Loss[];
   history: History;
   languages: {
