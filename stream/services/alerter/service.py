@@ -28,6 +28,7 @@ from stream.services.alerter.sources import Connectors
 from stream.services.alerter.watcher import Watcher
 from stream.services.indexer.history.plan import PLAN_FACT
 from stream.services.indexer.history.progress import Progress
+from stream.services.indexer.lookout import Lookout
 from stream.services.indexer.sharing import work_clock
 from stream.services.indexer.status import reported_status
 from stream.services.indexer.topics import check_names
@@ -84,7 +85,7 @@ class Alerter(Collector):
         self._settings, self._store, self._brands = settings, store, brands
         self._watch, self._health, self._topic = brands.watch, health, incidents
         self._leadership, self._ledger = Leadership(settings.kafka, incidents), Ledger(incidents)
-        self._clock = work_clock(settings)
+        self._clock, self._lookout = work_clock(settings), Lookout(settings, store)
         self._baselines = KeptBaselines(store, self._clock)
         self._watcher = Watcher(cast(PostStore, self._baselines))
         self._courier = Courier(self._ledger, self._send, registry)
@@ -205,7 +206,7 @@ class Alerter(Collector):
             return
         indexer = reported_status(facts)
         if indexer.not_ready():  # Part of the history would pass for all of it.
-            self._status.problem = indexer.problem and (self._store.trouble() or indexer.problem)
+            self._status.problem = indexer.problem and self._lookout.indexing().problem
             return
         unthemed = Progress.of(facts).waiting.get(Step.ARRIVED, 0)
         desk = Desk(
