@@ -112,7 +112,7 @@ class Export:
         """A scheduled export with a mistyped name would otherwise stay empty in silence."""
         if query.brand:
             self._warn_unless_among(store.summary().brands, "brand", query.brand)
-        if query.theme:
+        if query.theme and not store.search(PostQuery(theme=query.theme, status="any"), 1).posts:
             ever = Period(0, END_OF_TIME, END_OF_TIME)
             themes = store.breakdown(ever, PostQuery(status="any"), "theme")
             self._warn_unless_among(themes, "theme", query.theme)
