@@ -1,6 +1,5 @@
 """Alert rules, as the API takes them and `watch` holds them under `alert/NAME`."""
 
-import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, get_args
 
@@ -8,6 +7,7 @@ import msgspec
 
 from ensemble.errors import InputError
 from stream.settings.web import PAGE_ADDRESS
+from stream.watch.brand_checks import name_problem, plain_name
 from stream.watch.query import parse_rule, parse_search
 from stream.watch.topic import Entries
 
@@ -16,7 +16,7 @@ ALERT_KINDS: tuple[AlertKind, ...] = get_args(AlertKind)
 Sensitivity = Literal["low", "normal", "high"]
 
 MOST_ALERTS, MOST_ADDRESSES = 100, 20
-LONGEST_NAME, LONGEST_ADDRESS = 100, 2000
+LONGEST_ADDRESS = 2000
 
 _Name = Annotated[str, msgspec.Meta(max_length=500)]
 
@@ -92,11 +92,9 @@ def checked_alert(rule: dict[str, Any]) -> AlertRule:
 
 
 def checked_name(name: str) -> str:
-    name = unicodedata.normalize("NFC", " ".join(name.split()))
-    if not 0 < len(name) <= LONGEST_NAME:
-        raise AlertError(f"Give the alert a name of up to {LONGEST_NAME} characters.", "name")
-    if any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
-        raise AlertError("The name has a control character. Type it again.", "name")
+    name = plain_name(name)
+    if problem := name_problem(name, "alert"):
+        raise AlertError(problem, "name")
     return name
 
 

@@ -44,6 +44,15 @@ def name_key(name: str) -> str:
     return plain_name(name).casefold()
 
 
+def name_problem(name: str, kind: str, longest: int = LONGEST_NAME) -> str | None:
+    """Why a plain name will not do for a brand, a theme, an alert or a report."""
+    if not 0 < len(name) <= longest:
+        return f"Give the {kind} a name of up to {longest} characters."
+    if any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
+        return "The name has a control character. Type it again."
+    return None
+
+
 def stored_brand(name: str, rule: dict[str, Any]) -> Brand:
     """From an entry of `watch`. Raises InputError."""
     try:
@@ -76,10 +85,8 @@ def checked_brand(name: str, rule: BrandRule) -> Brand:
 
 
 def _check_shape(name: str, rule: BrandRule) -> None:
-    if not 0 < len(name) <= LONGEST_NAME:
-        raise RuleError(f"Give the brand a name of up to {LONGEST_NAME} characters.", "name")
-    if any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
-        raise RuleError("The name has a control character. Type it again.", "name")
+    if problem := name_problem(name, "brand"):
+        raise RuleError(problem, "name")
     if not rule.match and rule.query is None:
         raise RuleError("Give a word that posts use for the brand, or a query.", "match")
     for field, terms in (("match", rule.match), ("exclude", rule.exclude)):

@@ -1,7 +1,6 @@
 """The themes that people have defined, as `watch` holds them. docs/themes.md describes them."""
 
 import hashlib
-import unicodedata
 from collections import defaultdict
 from datetime import datetime
 from typing import Annotated, Literal, NamedTuple
@@ -11,7 +10,7 @@ import msgspec
 from ensemble.errors import InputError
 from stream.kafka.table import Rows
 from stream.settings.brands import Brand
-from stream.watch.brand_checks import BrandRule, checked_brand, name_key, plain_name
+from stream.watch.brand_checks import BrandRule, checked_brand, name_key, name_problem, plain_name
 from stream.watch.query import QueryError
 from stream.watch.themes.packing import PackedClusters, PackedMeaning
 from stream.watch.topic import WatchTopic, entries_in
@@ -121,10 +120,8 @@ def mark_key(name: str, post_id: str) -> str:
 def checked_name(name: str) -> str:
     """Raises InputError."""
     name = plain_name(name)
-    if not 0 < len(name) <= LONGEST_NAME:
-        raise InputError(f"Give the theme a name of up to {LONGEST_NAME} characters.")
-    if any(unicodedata.category(each) in ("Cc", "Cs") for each in name):
-        raise InputError("The theme's name has a control character. Type it again.")
+    if problem := name_problem(name, "theme", LONGEST_NAME):
+        raise InputError(problem)
     return name
 
 

@@ -20,7 +20,7 @@ from stream.services.web.filters import iso_time, one_of, read_filter
 from stream.services.web.service import WebService
 from stream.services.web.views.addresses import send_to_each
 from stream.services.web.views.themes import desk_of
-from stream.watch.alerts import LONGEST_NAME, AlertError, checked_name
+from stream.watch.brand_checks import name_problem, plain_name
 from stream.watch.reports import MOST_REPORTS, Days, Mailing, ReportRule, Schedule, usable_reports
 from stream.watch.time_zone import named_zone, save_team_zone, team_zone
 from stream.watch.topic import Entries, encode_entry, entries_in
@@ -77,10 +77,9 @@ def listing(service: WebService, call: Call) -> dict[str, Any]:
 
 def save(service: WebService, call: Call) -> dict[str, Any]:
     """`?from=OLD` renames a report. `?expect=new` refuses a name that is taken."""
-    try:
-        name = checked_name(call.names["name"])
-    except AlertError:
-        raise InputError(f"Give the report a name of up to {LONGEST_NAME} characters.") from None
+    name = plain_name(call.names["name"])
+    if problem := name_problem(name, "report"):
+        raise InputError(problem)
     body = call.read(NewReport, _EXAMPLE)
     old_name = call.parameters.get("from") or name
     old = usable_reports(service.watch.entries("report"))[0].get(old_name)
