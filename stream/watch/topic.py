@@ -60,6 +60,16 @@ class WatchTopic(TopicTable):
 
         self.edit(decide)
 
+    def remove(self, kind: Kind, name: str, if_absent: Exception) -> None:
+        """A rule that this release cannot read is removed too."""
+
+        def decide(rows: Rows) -> dict[str, bytes | None]:
+            if (key := f"{kind}/{name}") not in rows:
+                raise if_absent
+            return {key: None}
+
+        self.edit(decide)
+
 
 def encode_entry(rule: dict[str, Any], by: str, formerly: str | None = None) -> bytes:
     return msgspec.json.encode(Entry(rule, by, datetime.now(UTC), formerly=formerly))

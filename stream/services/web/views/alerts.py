@@ -73,13 +73,8 @@ def save(service: WebService, call: Call) -> dict[str, Any]:
 
 
 def remove(service: WebService, call: Call) -> None:
-    name = call.names["name"]
-
-    def check(present: Entries) -> None:
-        if name not in present and name not in service.watch.unreadable("alert"):
-            raise web.HTTPNotFound(text="There is no alert of that name.")
-
-    service.watch.save("alert", name, None, call.person.name, check)
+    absent = web.HTTPNotFound(text="There is no alert of that name.")
+    service.watch.remove("alert", call.names["name"], absent)
 
 
 def preview(service: WebService, call: Call) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from stream.services.web.views.themes import desk_of
 from stream.watch.brand_checks import name_problem, plain_name
 from stream.watch.reports import MOST_REPORTS, Days, Mailing, ReportRule, Schedule, usable_reports
 from stream.watch.time_zone import named_zone, save_team_zone, team_zone
-from stream.watch.topic import Entries, encode_entry, entries_in
+from stream.watch.topic import encode_entry, entries_in
 
 _EXAMPLE = '{"every": "day" or "week", "weekday"?, "hour"?, "brand"?, "notify": [address, ...]}'
 _UTC = ZoneInfo("UTC")
@@ -115,13 +115,8 @@ def save(service: WebService, call: Call) -> dict[str, Any]:
 
 
 def remove(service: WebService, call: Call) -> None:
-    name = call.names["name"]
-
-    def check(present: Entries) -> None:
-        if name not in present and name not in service.watch.unreadable("report"):
-            raise web.HTTPNotFound(text="There is no report of that name.")
-
-    service.watch.save("report", name, None, call.person.name, check)
+    absent = web.HTTPNotFound(text="There is no report of that name.")
+    service.watch.remove("report", call.names["name"], absent)
 
 
 def send_now(service: WebService, call: Call) -> dict[str, Any]:

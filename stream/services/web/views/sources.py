@@ -102,13 +102,8 @@ def save(service: WebService, call: Call) -> dict[str, Any]:
 
 
 def remove(service: WebService, call: Call) -> None:
-    name = call.names["name"]
-
-    def check(present: Entries) -> None:
-        if name not in present:
-            raise web.HTTPNotFound(text="No source of that name was added on the page.")
-
-    service.watch.save("source", name, None, call.person.name, check)
+    absent = web.HTTPNotFound(text="No source of that name was added on the page.")
+    service.watch.remove("source", call.names["name"], absent)
 
 
 def _changed(service: WebService, old: PageSource | None, change: SourceChange) -> PageSource:
