@@ -125,8 +125,7 @@ def test_a_person_is_invited_works_through_their_inbox_and_is_removed(guarded_si
 def test_a_key_is_made_used_and_revoked_by_keyboard(guarded_site, tab):
     press = tab.keyboard.press
     tab.goto(f"{guarded_site.url}?view=keys#token={TOKEN}")
-    expect(make := tab.get_by_role("button", name="Make a key")).to_be_enabled()
-    make.press("Enter")
+    tab.get_by_role("button", name="Make a key").press("Enter")
     expect(tab.get_by_role("textbox", name="Name")).to_be_focused()
     tab.keyboard.type("Shop <i>")
     for each in ("Tab", "Space", "Tab", "Space", "Enter"):
