@@ -119,18 +119,18 @@ def _counts_by_language(
 ) -> dict[str, Counts]:
     """The part of `counts` in each language that has the labels to correct it."""
     codes = [code for code in mix if (own := evidence.languages.get(code)) and own.can_correct]
-    if len(mix) == 1 or not codes:
-        return dict.fromkeys(codes, counts)
+    # If that is all of them, the commonest is what the others leave, which spares reading it.
+    commonest = codes.pop(0) if len(codes) == len(mix) else None
     found = {code: _counts(store, grid, bars, in_language(query, code)) for code in codes}
-    totals = store.summary().totals
-    if not (query.reaches_totals and totals and grid.periods[1].start <= totals[1]):
-        return found
-    stored = _counts(store, grid, bars, replace(query, stored_only=True))
-    row = grid.brands.index(query.brand) if query.brand else None
-    return {
-        code: own.with_expired(stored, counts, mix[code] / sum(mix.values()), row)
-        for code, own in found.items()
-    }
+    totals = store.summary().totals if found and query.reaches_totals else None
+    if totals and grid.periods[1].start <= totals[1]:
+        stored = _counts(store, grid, bars, replace(query, stored_only=True))
+        row = grid.brands.index(query.brand) if query.brand else None
+        found = {
+            code: own.with_expired(stored, counts, mix[code] / sum(mix.values()), row)
+            for code, own in found.items()
+        }
+    return {commonest: counts.without(found.values())} | found if commonest else found
 
 
 def _matching(store: PostStore, evidence: Evidence, query: PostQuery) -> set[str] | None:

@@ -1,5 +1,6 @@
 """One language's posts on a grid, and what that language's own labels make of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -19,6 +20,9 @@ class Counts(NamedTuple):
     by_brand: np.ndarray
     of_all: np.ndarray
     bars: np.ndarray
+
+    def without(self, parts: Iterable["Counts"]) -> "Counts":
+        return Counts(*(whole - sum(others) for whole, *others in zip(self, *parts, strict=True)))
 
     def with_expired(
         self, stored: "Counts", everything: "Counts", usual: float, brand_row: int | None
