@@ -22,7 +22,7 @@ STORES = {
 RESTORING = "restoring"
 """A fact that a restore writes first. Loading the store, which it does last, removes it."""
 
-_LIKE_A_SERVER = re.compile(r"[\w.-]+:\d+(,[\w.-]+:\d+)*(/[\w.-]*)?")
+_LIKE_A_SERVER = re.compile(r"([^/]*@)?[\w.-]+:\d+(,[\w.-]+:\d+)*(/[\w.-]*)?")
 
 
 def open_store(settings: Settings, mode: OpenMode, *, to_restore: bool = False) -> PostStore:
@@ -35,9 +35,10 @@ def open_store(settings: Settings, mode: OpenMode, *, to_restore: bool = False) 
             "or the http:// or https:// address of OpenSearch."
         )
     if _LIKE_A_SERVER.fullmatch(address) and not Path(address).exists():
+        without_login = address.rpartition("@")[2]
         raise InputError(
-            f"The store {address} looks like a server. Begin OpenSearch's address with http:// or "
-            "https://, or the name of a new SQLite file with ./ to use it all the same."
+            f"The store {without_login} looks like a server. Begin OpenSearch's address with "
+            "http:// or https://, or the name of a new SQLite file with ./ to use it all the same."
         )
     store: PostStore = pkgutil.resolve_name(STORES[scheme])(address, mode, settings.web)
     with suppress(ServiceError):  # Whoever uses the store meets that too.

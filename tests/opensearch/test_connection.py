@@ -14,7 +14,7 @@ from stream.services.indexer.history.plan import Plan
 from stream.services.indexer.history.worker import Job
 from stream.settings import load_settings
 from stream.settings.web import WebSettings
-from stream.store import store_address
+from stream.store import open_store, store_address
 from stream.store.interface import StoreUnavailableError
 from stream.store.opensearch.address import parse_address
 from stream.store.opensearch.refusals import RefusedError
@@ -80,6 +80,12 @@ def test_a_login_leaves_the_address(spelling):
     assert (web.store, web.store_username) == ("https://one:1,two:2/name", "me")
     assert web.store_password.get_secret_value() == PASSWORD
     assert "wo:rd" not in repr(web) + web.model_dump_json()
+
+
+@pytest.mark.parametrize("login", ["", "me:secret@"])
+def test_a_server_without_its_scheme_is_not_taken_for_a_file(login):
+    with pytest.raises(InputError, match="The store one:9200/name looks like a server"):
+        open_store(load_settings(web={"store": f"{login}one:9200/name"}), "read")
 
 
 def test_the_history_worker_gets_the_whole_address_and_the_login():
