@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from pathlib import Path
 
 import msgspec
@@ -107,6 +108,7 @@ def replay(
         raise InputError("The demo reads its input twice. Save it to a file, and --replay that.")
     pace = None if rate is None else Pace(rate)
     reading = replace(reading, labels=True, keep_unlabeled=True)
+    report = cache(report)  # A file without labels is read again, and would be described again.
     try:
         found = _count(path, reading, report)
     except NoLabelsError:

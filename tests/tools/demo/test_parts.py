@@ -78,6 +78,7 @@ def test_a_file_with_no_labels_is_still_replayed(tmp_path):
 
     assert [post.id for post in chosen.items] == ["1", "2"]
     assert any("has no labels" in note for note in notes)
+    assert sum("a table with commas" in note for note in notes) == 1
 
 
 @pytest.mark.parametrize("undated", [0, 1, 2])
