@@ -3,6 +3,7 @@
 import importlib
 import ssl
 import sys
+import time
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -199,7 +200,9 @@ def test_another_node_is_asked_unless_that_could_repeat_a_write(opensearch, inde
             connection.request("GET", "/_search/scroll", {"scroll_id": found["_scroll_id"]})
 
 
-def test_blocks_and_missing_shards_are_explained(opensearch, index):
+def test_blocks_and_missing_shards_are_explained(opensearch, index, monkeypatch):
+    clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None)
+    monkeypatch.setattr("stream.store.opensearch.connection.time", clock)
     call(opensearch, "PUT", f"{index}/_doc/1?refresh=true", {"n": 1})
     nowhere = {"settings": {"index.routing.allocation.require._name": "none"}}
     with connect(opensearch) as connection:
@@ -214,6 +217,18 @@ def test_blocks_and_missing_shards_are_explained(opensearch, index):
         for path in (f"{index}*/_count", f"{index}-lost/_search"):
             with pytest.raises(RefusedError, match="out of reach"):
                 connection.request("POST", path)
+
+        def start_the_shard(seconds):
+            call(opensearch, "PUT", f"{new}/_settings", dict.fromkeys(nowhere["settings"]))
+            call(opensearch, "GET", f"/_cluster/health{new}?wait_for_active_shards=1")
+
+        # A day's index that is still starting is waited for, by the page and by an export.
+        clock.sleep, new = start_the_shard, f"{index}-lost"
+        assert connection.request("POST", f"{new}/_count")["count"] == 0
+        new = f"{index}-next"
+        call(opensearch, "PUT", f"{new}?wait_for_active_shards=0", nowhere)
+        whole = {"keep_alive": "1s", "allow_partial_pit_creation": False}
+        assert connection.request("POST", f"{new}/_search/point_in_time", **whole)["pit_id"]
 
 
 @pytest.mark.parametrize(
@@ -232,6 +247,10 @@ def test_blocks_and_missing_shards_are_explained(opensearch, index):
          "destructive_requires_name"),
         (403, "security_exception", "no permissions for [indices:data/write/bulk[s]] and User "
          "[name=me]", "the right indices:data/write/bulk[s] in"),
+        (403, "security_exception", "no permissions for [indices:admin/create, indices:admin/ali"
+         "ases] and User [name=me]", "the right indices:admin/create, indices:admin/aliases in"),
+        (503, "security_exception", "no permissions for [indices:data/read/mget[shard]] and User "
+         "[name=me]", "the right indices:data/read/mget[shard] in"),
         (400, "mapper_parsing_exception", "Preview: 'cluster_block_exception: flood-stage'",
          "refused a request"),
     ],

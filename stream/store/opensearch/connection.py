@@ -17,7 +17,7 @@ from stream.kafka.tls import tls_context
 from stream.settings.web import WebSettings
 from stream.store.interface import OpenMode, StoreUnavailableError
 from stream.store.opensearch.address import parse_address
-from stream.store.opensearch.refusals import NOT_OPENSEARCH
+from stream.store.opensearch.refusals import MISSING_SHARDS, NOT_OPENSEARCH
 from stream.store.opensearch.refusals import RefusedError as RefusedError
 from stream.store.opensearch.unanswered import WrongSettingsError, unanswered
 
@@ -34,7 +34,8 @@ _CONNECT_SECONDS, _GREETING_SECONDS, _READER_SECONDS, _WRITER_SECONDS = 3, 10, 3
 _SLOWEST_BYTES_PER_SECOND = 100_000
 _AVOID_SECONDS = 30
 _SOCKETS_PER_NODE = 48  # More than the page has threads.
-_REPEATABLE = ("_search", "_msearch", "_mget", "_count", "_refresh")
+# A point in time that is opened twice only lapses unused.
+_REPEATABLE = ("_search", "_msearch", "_mget", "_count", "_refresh", "point_in_time")
 _SEARCHES = ("_search", "_msearch", "_count", "scroll")
 # An index that is being made or dropped has no shard to search, for a moment.
 _PAUSES_FOR_SHARDS = (0.05, 0.2, 0.5, 1.0)
@@ -113,8 +114,15 @@ class Connection:
         may_repeat = (method == "GET" or action in _REPEATABLE) and action != "scroll"
         pauses = list(_PAUSES_FOR_SHARDS if may_repeat else ())
         while True:
-            answer = self._ask_any_node(request, may_repeat)
-            if action not in _SEARCHES or not (failure := _shard_failure(answer)):
+            try:
+                answer = self._ask_any_node(request, may_repeat)
+                failure = _shard_failure(answer) if action in _SEARCHES else None
+            except RefusedError as error:
+                # With no other shard to answer, OpenSearch refuses the whole search.
+                if str(error) != MISSING_SHARDS:
+                    raise
+                failure = error
+            if not failure:
                 return answer
             if not pauses:
                 raise failure

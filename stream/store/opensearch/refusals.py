@@ -101,8 +101,9 @@ class RefusedError(StoreUnavailableError):
                 "OpenSearch wants a login, and has accepted none. "
                 "Check web.store_username and web.store_password."
             )
-        if self.status == 403:
-            right = re.match(r"no permissions for \[([^ ]+)\]", self.reason)
+        # An item of `_mget` has no status of its own.
+        if self.status == 403 or self.kind == "security_exception":
+            right = re.match(r"no permissions for \[(.+?)\] and User", self.reason)
             return (
                 f"The store's user lacks {f'the right {right[1]}' if right else 'a right'} in "
                 "OpenSearch. Ask its administrator for the role in docs/opensearch.md."
