@@ -9,16 +9,14 @@ from stream.store.interface import StoreUnavailableError
 _QUOTED_CHARACTERS = 300
 
 FULL_DISK = (
-    "OpenSearch's disk is nearly full, so it stores nothing new. "
-    "Free some space or add a node, and work resumes by itself."
+    "OpenSearch's disk is nearly full, so it stores nothing new. Free some space or add a node."
 )
 MISSING_SHARDS = (
-    "Part of what OpenSearch holds is out of reach, as when a node is down. "
-    "Bring that node back, and work resumes by itself."
+    "Part of what OpenSearch holds is out of reach, as when a node is down. Bring that node back."
 )
 NO_MANAGER = (
     "OpenSearch's nodes have no cluster manager, as when they are starting or too many are down. "
-    "Bring the others back, and work resumes by itself."
+    "Bring the others back."
 )
 NO_SCRIPTS = (
     "OpenSearch does not run the store's scripts. "

@@ -19,7 +19,7 @@ def unanswered(
     cause: object, node: tuple[str, int], tls: ssl.SSLContext | None
 ) -> StoreUnavailableError:
     """`cause` is urllib3's error."""
-    problem = "does not answer. Check that it is running, and work resumes by itself."
+    problem = "does not answer. Check that it is running."
     if isinstance(cause, NameResolutionError):
         problem = "has a name that cannot be found. Check the store's address, and that it is up."
     elif isinstance(cause, ReadTimeoutError):
