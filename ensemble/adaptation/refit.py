@@ -5,24 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from ensemble.adaptation.lessons import Lessons, Towards
+from ensemble.adaptation.lessons import Lessons
+from ensemble.adaptation.targets import fit_correction
 from ensemble.branch import Branch
 from ensemble.classes import encode_labels
-from ensemble.combine.measures import assign_folds, log_of
+from ensemble.combine.measures import log_of
 from ensemble.effort import Effort
 from ensemble.errors import NotEnoughLabelsError
 from ensemble.fitting import Examples, Recipe, fit_ensemble
 from ensemble.members import ENCODER
 from ensemble.members.bag_options import BagOptions
 from ensemble.members.corpus import Corpus
-from ensemble.members.encoded import regression
-from ensemble.members.forms import Head
 from ensemble.members.member import MemberOptions
 from ensemble.minimums import FEWEST_OF_A_CLASS
 from ensemble.naming import resolve_members
 from ensemble.progress import Progress, in_steps, silent
 from ensemble.storage.archive import Archive
-from ensemble.storage.contents import HeldOut
 from ensemble.text.analyser import fingerprints
 from ensemble.text.vectors import bundled_vectors
 from ensemble.text.word_table import piece_keys
@@ -86,10 +84,11 @@ def fit_on_base(
     recipe = Recipe(names, options, keep_held_out=True)
     contents = fit_ensemble(recipe, examples, progress, bool(base.encoders))
     contents.seen = np.unique(examples.groups)
-    contents.languages, towards = (lessons.languages, lessons.towards) if lessons else (None, ())
-    if contents.full and len(towards) >= FEWEST_TARGETS and base.at("full").reads_targets:
-        contents.full.towards, contents.full.towards_held_out = _correction(
-            Branch(Archive.of(contents, base.archive), "full"), towards
+    contents.languages = lessons.languages if lessons else None
+    has_targets = lessons and len(lessons.towards) >= FEWEST_TARGETS
+    if lessons and has_targets and contents.full and base.at("full").reads_targets:
+        contents.full.towards, contents.full.towards_held_out = fit_correction(
+            Branch(Archive.of(contents, base.archive), "full"), lessons
         )
     return Branch(Archive.of(contents, base.archive), base.effort)
 
@@ -99,38 +98,6 @@ def _usual_candidates(base: Branch) -> list[str]:
     pieces = base.archive.contents.text.piece_keys
     has_vectors = 2 * np.isin(pieces, piece_keys(bundled_vectors().pieces)).sum() > len(pieces)
     return [*CANDIDATES, *["embedding"] * int(has_vectors), *[ENCODER] * bool(base.encoders)]
-
-
-def _correction(adapted: Branch, towards: Towards) -> tuple[Head, HeldOut]:
-    """What labels for single brands add to the scores that a model gives their targets.
-
-    With it comes how the score of each of those targets would differ without its own label.
-    """
-    marked, encoder = [text for text, _ in towards], adapted.encoders[0]
-    classes = adapted.classes_.tolist()
-    vectors = encoder.vectors(marked, towards=True)
-    targets = encode_labels((label for _, label in towards), classes, len(marked))
-    offsets = log_of(adapted.target_probabilities(marked))
-
-    def fit(rows: np.ndarray) -> Head:
-        count = int(rows.sum())
-        weights, bias = regression(
-            vectors[rows],
-            np.empty((count, 0)),
-            targets[rows],
-            np.ones(count),
-            len(classes),
-            offsets=offsets[rows],
-        )
-        return Head(encoder=encoder, weights=weights.astype(np.float32), bias=bias)
-
-    head = fit(np.ones(len(marked), bool))
-    groups = fingerprints(adapted.scorer.analyser.analyse(marked))
-    folds, scores = assign_folds(targets, groups, Recipe.folds, 0), np.zeros_like(offsets)
-    for fold in np.unique(folds):
-        if (others := folds != fold).any():
-            scores[~others] = fit(others).scores(vectors[~others])
-    return head, HeldOut.of(groups, scores - head.scores(vectors))
 
 
 def require_enough(classes: list[Any], targets: np.ndarray, is_sampled: np.ndarray) -> None:

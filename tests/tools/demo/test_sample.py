@@ -2,8 +2,10 @@ import pytest
 
 import ensemble
 from ensemble.adaptation import challenge
+from ensemble.encoder.reuse import reusing_vectors
 from stream.insight.labellers import BY_A_MODEL
 from stream.messages import Labeled
+from stream.pipeline import Pipeline
 from stream.pipeline.examples import training_examples
 from stream.settings import Settings, load_settings
 from stream.tools.demo import plan
@@ -52,9 +54,21 @@ def test_the_demos_labels_pass_the_gate_with_room_to_spare(brands, effort):
     history = plan.sample(Settings(), None, None, watched=False).history
     examples = training_examples([post for post in history if isinstance(post, Labeled)], brands)
 
-    decision, _ = challenge(
-        ensemble.load(effort=effort), examples.texts, examples.labels, examples.sampled
-    )
+    starter, latest = ensemble.load(effort=effort), [post.bare() for post in POSTS[-300:]]
+
+    def brands_opposite_to_their_posts(model):
+        scored = Pipeline(brands).match(latest, [""] * len(latest)).score(model).messages()
+        sides = [{each.label, each.brands[0].label} for each in scored if len(each.brands) == 1]
+        return sides.count({"negative", "positive"})
+
+    towards = examples.towards if effort == "full" else ()
+    with reusing_vectors():
+        decision, winner = challenge(
+            starter, examples.texts, examples.labels, examples.sampled, towards=towards
+        )
+        before, after = map(brands_opposite_to_their_posts, (starter, winner))
 
     assert decision.promoted and decision.contradiction is None
     assert decision.p_champion < 0.01
+    # Its brands' own labels are all from comparisons, and must not turn the plain posts' brands.
+    assert after <= before + 5
