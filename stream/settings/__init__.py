@@ -21,6 +21,7 @@ from stream.settings.kafka import KafkaSettings
 from stream.settings.log import LogSettings
 from stream.settings.scorer import ScorerSettings
 from stream.settings.trainer import TrainerSettings
+from stream.settings.up import UpSettings
 from stream.settings.web import IndexerSettings, WebSettings
 
 
@@ -38,6 +39,7 @@ class Settings(BaseSettings):
     indexer: IndexerSettings = IndexerSettings()
     alerter: AlerterSettings = AlerterSettings()
     ingest: IngestSettings = IngestSettings()
+    up: UpSettings = UpSettings()
     log: LogSettings = LogSettings()
     brands: list[Brand] = []
 

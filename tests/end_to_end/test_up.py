@@ -31,12 +31,13 @@ def alive(processes):
 
 
 def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity, jetstream):
-    data, port = tmp_path / "my desk", free_port()
+    data, port, metrics_port = tmp_path / "my desk", free_port(), free_port()
     data.mkdir()
     (data / "polarity.toml").write_text(
         f"""
         brands = [{{name = "Acme"}}]
         scorer.effort = "fast"
+        up.metrics_port = {metrics_port}
         ingest.sources = [{{name = "sky", kind = "bluesky", url = "{jetstream.url}"}}]
         """
     )
@@ -62,7 +63,7 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
     polarity("replay", tmp_path / "posts.csv", "--config", data / "running.toml")
     up.wait_until(lambda: api(port, "status")["posts"] == 3)
     up.wait_for_log("scorer is ready again")
-    restarts = scrape(address("Metrics are at")).series("polarity_part_restarts_total")
+    restarts = scrape(metrics_port).series("polarity_part_restarts_total")
     assert {each.labels["part"] for each in restarts if each.value} == {"scorer"}
     api(port, "labels", {"id": "2", "label": "negative"})
 

@@ -14,11 +14,12 @@ from stream.children import LogFile
 from stream.monitoring import MonitoringServer, new_registry
 from stream.settings import Settings
 from stream.settings.section import ServiceSection
+from stream.settings.up import UpSettings
 from stream.store import open_store
 from stream.store.interface import UnreadableStoreError
 from stream.tools.up.desk import Desk
 from stream.tools.up.folder import DataFolder, names_a_cluster
-from stream.tools.up.parts import url_of
+from stream.tools.up.parts import Listener, url_of
 from stream.tools.up.standing_aside import RestoreWaitsError, check_for_restore, start_again
 from stream.tools.up.supervisor import Supervisor
 
@@ -27,8 +28,8 @@ log = logging.getLogger(__name__)
 _REMINDER_SECONDS = 15
 
 
-class _UpSettings(ServiceSection):
-    usual_metrics_port = 9364
+class _OwnMetrics(ServiceSection):
+    usual_metrics_port = UpSettings.usual_metrics_port
 
 
 def run_up(
@@ -42,13 +43,18 @@ def run_up(
     desk = Desk(folder, settings, sources, restarts=True)
     registry = new_registry()
     registry.register(_PartsCollector(desk.supervisor))
-    own = _UpSettings(metrics_host=settings.scorer.metrics_host)
+    own = _OwnMetrics(
+        metrics_host=settings.scorer.metrics_host, metrics_port=settings.up.metrics_port
+    )
     with folder.locked(), ExitStack() as running:
         _keep_log(running.enter_context(closing(LogFile(folder.logs / "up.log"))))
         _tell_settings(folder, config)
         # A restore that was cut off is refused here, before any part can act on half of it.
         with suppress(UnreadableStoreError):
             open_store(settings, "read").close()
+        if own.metrics_port:
+            remedy = "Change metrics_port in the settings' [up]."
+            Listener(own.metrics_host, own.metrics_port, False, remedy).claim()
         report = _StartReport(desk.supervisor)
 
         def while_starting() -> None:
