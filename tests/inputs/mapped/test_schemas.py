@@ -65,6 +65,28 @@ def test_avro_json_schema_and_plain_records_share_a_topic(registry, in_header):
     assert read(reader, *records[:2]) == [Post("1", "hello")] * 2
 
 
+def test_json_with_a_schema_is_refused_as_plain_json_is_once_there_is_a_mapping(registry):
+    header = registry.record({"title": "Review", "type": "object"}, HELLO, kind="JSON").value[:5]
+    values = [
+        b'{"id": 1, "text": "hi", "unread": %s}' % (b"[" * 250 + b"]" * 250),
+        b'{"id": 1, "text": "hi", "unread": [}',
+        b'{"id": {}, "text": "hi"}',
+        b'{"id": 1}',
+    ]
+
+    def reasons(fields, start):
+        outcomes = read(
+            reader_of(registry, fields), *(LooseRecord(None, start + x) for x in values)
+        )
+        return [each[0] if isinstance(each, tuple) else None for each in outcomes]
+
+    for start in (b"", header):
+        mapped = reasons({"id": "id", "text": "text"}, start)
+        assert mapped == [None, "undecodable", "invalid", "textless"]
+    assert reasons({}, b"") == ["too_deep", "undecodable", "invalid", "textless"]
+    assert reasons({}, header) == [None, "undecodable", None, "textless"]
+
+
 def test_logical_types_unions_and_an_avro_key(registry):
     def logical(kind, name, **others):
         return {"type": kind, "logicalType": name, **others}
