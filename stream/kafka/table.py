@@ -56,7 +56,7 @@ class TopicTable:
         try:
             self._show(read_state(self._settings, self._topic, LatestValues))
         except ServiceError as error:
-            if not _is_refusal(error):
+            if not is_refusal(error):
                 raise
             self._go_without(error)
         self.loaded.set()
@@ -99,7 +99,7 @@ class TopicTable:
             try:
                 return self._follow()
             except ServiceError as error:
-                if (refused := _is_refusal(error)) and not self.refusal:
+                if (refused := is_refusal(error)) and not self.refusal:
                     self._go_without(error)
                 elif not refused and not has_warned:
                     has_warned = True
@@ -140,7 +140,7 @@ class TopicTable:
                 self._changed.notify_all()
 
 
-def _is_refusal(error: ServiceError) -> bool:
+def is_refusal(error: ServiceError) -> bool:
     return isinstance(error, TopicRefusedError) or isinstance(
         error.__cause__, TopicAuthorizationFailedError
     )

@@ -35,6 +35,7 @@ class Catalog:
     hold: Pointer | None = None
     attempt: Attempt | None = None
     status: TrainerStatus | None = None
+    restoring: bool = False
 
     @property
     def serving(self) -> str:
@@ -114,6 +115,8 @@ class Catalog:
             self.attempt = _optional(value, Attempt)
         elif key == records.STATUS:
             self.status = _optional(value, TrainerStatus)
+        elif key == records.RESTORING:
+            self.restoring = value is not None
 
 
 def obsolete_keys(catalog: Catalog, keep_versions: int, now: float) -> list[str]:

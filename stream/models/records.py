@@ -8,6 +8,7 @@
 | `decision/<time>`       | `GateDecision`                                           |
 | `attempt`               | `Attempt`                                                |
 | `status`                | `TrainerStatus`                                          |
+| `restoring`             | any value, while a restore is filling the topics         |
 
 Every JSON value carries `format`. Readers ignore keys and fields that they do not know, so the
 number rises only when the meaning of an existing one changes, and only for the records that this
@@ -37,6 +38,7 @@ MAX_ENCODER_BYTES = 768 * 1024 * 1024
 
 CHUNK, MANIFEST, DECISION = "chunk/", "manifest/", "decision/"
 CURRENT, HOLD, ATTEMPT, STATUS = "current", "hold", "attempt", "status"
+RESTORING = "restoring"
 
 FailureReason = Literal["corrupt", "partial", "oversize", "newer_format"]
 FAILURE_REASONS: tuple[FailureReason, ...] = get_args(FailureReason)

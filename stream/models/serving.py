@@ -1,6 +1,7 @@
 """Chooses the model to serve, and keeps the old one when the new one is bad."""
 
 import logging
+from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, Self
 
@@ -11,6 +12,7 @@ from stream.models import records
 from stream.models.catalog import Catalog
 from stream.models.reader import ModelReader
 from stream.models.records import FAILURE_REASONS, UnusableModelError
+from stream.models.restoring import wait_for_restore
 from stream.settings.kafka import KafkaSettings
 
 if TYPE_CHECKING:
@@ -92,14 +94,19 @@ class ModelFollower:
 
     After `start`, any thread may read `model`, `catalog` and `failures`. Read `model`
     once for each batch: it is replaced whole, at any moment. It is at `effort`, and has been
-    warmed up for that and for `fast`.
+    warmed up for that and for `fast`. Given `on_restore`, `start` waits for one that is unfinished.
     """
 
     catalog: Catalog
 
     def __init__(
-        self, settings: KafkaSettings, effort: Effort = "fast", losses: LossLog | None = None
+        self,
+        settings: KafkaSettings,
+        effort: Effort = "fast",
+        losses: LossLog | None = None,
+        on_restore: Callable[[str | None], None] | None = None,
     ) -> None:
+        self._on_restore = on_restore
         self._settings, self._effort, self._losses = settings, effort, losses
         self._reader: ModelReader | None = None
 
@@ -121,6 +128,8 @@ class ModelFollower:
         """Read the topic, which must exist, to its end and load the model that it names."""
         self._reader = ModelReader(self._settings, self._losses)
         try:
+            if self._on_restore:
+                wait_for_restore(self._reader, self._on_restore)
             self.catalog = self._reader.catch_up().copy()
             self._serving = Serving(self._reader, self._effort)
         except BaseException:

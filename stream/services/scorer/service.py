@@ -10,15 +10,20 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import ensemble
+from stream.errors import ServiceError
 from stream.inputs.language_skips import SkipReporter
 from stream.inputs.mapped import RecordReader
 from stream.kafka.async_writer import AsyncWriter
+from stream.kafka.compacted import MissingTopicError
 from stream.kafka.faust.app import BatchApp
 from stream.kafka.faust.topic_watch import report_lost_offsets
 from stream.kafka.losses import LossLog
 from stream.kafka.records import RecordBatch
+from stream.kafka.table import is_refusal
 from stream.kafka.topics import Topics, ensure_topics, record_limit
 from stream.models import FAILURE_REASONS, ModelFollower
+from stream.models.reader import ModelReader
+from stream.models.restoring import wait_for_restore
 from stream.monitoring import MonitoringServer, new_registry
 from stream.services.collectors import ConsumerCollector, ModelCollector, ModelSource
 from stream.services.scorer.efforts import Efforts
@@ -77,6 +82,7 @@ class Scorer:
         self._registry.register(self._schema_wait)
         self._registry.register(ConsumerCollector(self._app))
         self._starting: str | None = "Waiting for Kafka."
+        self._met_restore = False
         self._version: str | None = None
         self._next_dead_letter_log = 0.0
 
@@ -103,8 +109,10 @@ class Scorer:
                 *(record_limit(kafka, getattr(topics, role)) for role in Limits._fields)
             )
             self._starting = "Loading the model."
+            if self._pinned:
+                self._wait_for_restore_if_visible()
             self._models = self._pinned or running.enter_context(
-                ModelFollower(kafka, scorer.usual_effort, losses=self._losses)
+                ModelFollower(kafka, scorer.usual_effort, self._losses, self._note_restore)
             )
             self._registry.register(ModelCollector(self._models))
             self._starting = "Reading the brands."
@@ -114,10 +122,24 @@ class Scorer:
             asyncio.run(self._serve(batch_bytes=min(limits)))
         log.info("Stopped")
 
+    def _wait_for_restore_if_visible(self) -> None:
+        """With a pinned model, a scorer needs neither the `models` topic nor the right to it."""
+        try:
+            with closing(ModelReader(self._settings.kafka)) as reader:
+                wait_for_restore(reader, self._note_restore)
+        except ServiceError as error:
+            if not (isinstance(error, MissingTopicError) or is_refusal(error)):
+                raise
+
+    def _note_restore(self, problem: str | None) -> None:
+        self._starting, self._met_restore = problem or "Loading the model.", True
+
     def _follow_brands(self, limits: Limits) -> None:
         """No post is read before the rules are: it would lack its brands, or be skipped."""
         scorer = self._settings.scorer
         self._watch.loaded.wait()
+        if self._met_restore:
+            self._watch.look_again().wait()
         if self._watch.refusal:
             require_brands(scorer, self._brands.now.compiled)
 

@@ -5,6 +5,7 @@ import gc
 import threading
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from typing import Any
 
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
@@ -14,6 +15,8 @@ from stream.kafka.faust.app import BatchApp
 from stream.kafka.losses import LossLog
 from stream.kafka.records import RecordBatch
 from stream.kafka.topics import Topics, ensure_topics
+from stream.models.reader import ModelReader
+from stream.models.restoring import wait_for_restore
 from stream.monitoring import MonitoringServer, new_registry
 from stream.services.collectors import ConsumerCollector
 from stream.services.trainer.loop import TrainerLoop
@@ -44,6 +47,7 @@ class TrainerAgent:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._restore: str | None = None
         self._registry = new_registry()
         metrics = TrainerMetrics(self._registry)
         topics = Topics.named_by(settings.kafka)
@@ -74,6 +78,8 @@ class TrainerAgent:
         ):
             needed = ("labeled", "deleted", "models", "dead")
             ensure_topics(self._settings.kafka, needed, wait=True)
+            with closing(ModelReader(self._settings.kafka)) as reader:
+                wait_for_restore(reader, self._note_restore)
             with self._losses:
                 asyncio.run(self._run())
 
@@ -107,5 +113,8 @@ class TrainerAgent:
             await asyncio.sleep(0.01)
         return None
 
+    def _note_restore(self, problem: str | None) -> None:
+        self._restore = problem
+
     def _not_ready(self) -> str | None:
-        return self._app.not_ready() or self._loop.not_ready(self._app)
+        return self._restore or self._app.not_ready() or self._loop.not_ready(self._app)

@@ -9,7 +9,7 @@ from stream.kafka.clients import new_admin, new_consumer
 from stream.kafka.cluster import identify_topics
 from stream.kafka.connection import wait_for_broker
 from stream.kafka.ranges import read_all, spans_of
-from stream.models.records import STATUS
+from stream.models import records
 from stream.settings import Settings
 from stream.store import RESTORING, dump, is_shared, open_store
 from stream.store.interface import PostStore, StoreUnavailableError, StoreUnpreparedError
@@ -25,7 +25,7 @@ _TABLES = {
     "alerts": "incidents",
 }
 _MADE_BY_STARTING = {
-    "models": (STATUS,),
+    "models": (records.STATUS, records.RESTORING),
     "people": ("session/", "event/"),
     "alerts": ("status", "arrivals", "brands"),
 }
@@ -56,8 +56,8 @@ def check_has_no_records(store: PostStore) -> None:
     """What a restore that was cut off has left is none, since loading clears it away."""
     if RESTORING in store.facts():
         return
-    with closing(store.dump()) as records:
-        if not all(isinstance(each, _BOOKKEEPING) for each in dump.unframed(records)):
+    with closing(store.dump()) as dumped:
+        if not all(isinstance(each, _BOOKKEEPING) for each in dump.unframed(dumped)):
             raise HasDataError(f"the store {store.name}", "posts or labels")
 
 

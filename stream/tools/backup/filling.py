@@ -1,7 +1,8 @@
 """Writing a backup's records to the topics. Doing it twice leaves them as doing it once does."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 import msgspec
 from kafka import KafkaAdminClient, KafkaConsumer, TopicPartition
@@ -12,6 +13,7 @@ from stream.kafka.cluster import identify_topics
 from stream.kafka.ranges import read_all, spans_of
 from stream.kafka.records import time_of
 from stream.messages import Post
+from stream.models.records import RESTORING, Versioned
 from stream.services.indexer.topics import facts_for_restore, look_up
 from stream.services.scorer.sources import topics_to_score
 from stream.settings import Settings
@@ -38,6 +40,17 @@ class Filler:
         self._settings, self._archive = settings, archive
         self._admin, self._consumer = admin, consumer
         self._names, self._groups = settings.kafka.topic_names(), Groups(admin, settings.kafka)
+
+    @contextmanager
+    def holding_services(self) -> Iterator[None]:
+        """Scorers and trainers that start wait until the block has ended well, in any run."""
+        topic, key = self._names["models"], RESTORING.encode()
+        with BlockingWriter(self._settings.kafka) as writer:
+            writer.send(topic, key, msgspec.json.encode(Versioned()), partition=0)
+            writer.flush()
+            yield
+            writer.send(topic, key, None, partition=0)
+            writer.flush()
 
     def place_scorers(self, report: Report) -> None:
         """Without offsets, a scorer that found records in `scored` would report a loss."""

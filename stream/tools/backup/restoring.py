@@ -2,7 +2,8 @@
 
 No service opens a store that has the mark. Loading the store is all or nothing, and removes the
 mark, so a restore is either whole or known to be unfinished. The mark names the backup and the
-topics, which lets the same command go on though the topics are no longer empty.
+topics, which lets the same command go on though the topics are no longer empty. Scorers and
+trainers open no store, so `models` has a mark of its own until the topics are whole.
 """
 
 import time
@@ -70,8 +71,9 @@ class Restore:
             store.apply(StoreUpdate(facts={RESTORING: mark}))
             self.report("Filling the topics")
             filler = Filler(settings, self.archive, admin, consumer)
-            filler.place_scorers(self.report)
-            filler.write(brands)
+            with filler.holding_services():
+                filler.place_scorers(self.report)
+                filler.write(brands)
             if write_settings:
                 write_settings()
             self.report("Filling the store")

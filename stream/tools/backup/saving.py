@@ -26,6 +26,8 @@ from stream.kafka.connection import wait_for_broker
 from stream.kafka.ranges import spans_of
 from stream.kafka.topics import ROLES
 from stream.messages import Delete
+from stream.models.records import RESTORING
+from stream.models.restoring import UNFINISHED_RESTORE
 from stream.recent_ids import RecentIds
 from stream.services.indexer.topics import check_names, look_up, origin_of, resume
 from stream.services.scorer.sources import topics_to_score
@@ -168,6 +170,8 @@ class _Backup:
         if role == "labeled":
             records = reading.with_label_keys(records, self._names[role])
         records = reading.latest(records, self._archive.folder)
+        if role == "models":
+            return map(_refusing_restore_mark, records)
         post_id = {"labeled": reading.labelled_post, "actions": reading.handled_post}.get(role)
         return undeleted(records, post_id, self._deleted) if post_id else records
 
@@ -196,6 +200,13 @@ def _from(offsets: dict[int, int], spans: Spans) -> Spans:
         at: range(starts[at], span.stop) if span.start <= starts[at] <= span.stop else span
         for at, span in spans.items()
     }
+
+
+def _refusing_restore_mark(record: SavedRecord) -> SavedRecord:
+    """With --no-store, nothing else keeps half a backup from replacing the whole one."""
+    if key_text(record) == RESTORING and record.value is not None:
+        raise InputError(UNFINISHED_RESTORE)
+    return record
 
 
 def _dumped_post(record: DumpRecord) -> str | None:

@@ -7,6 +7,7 @@ from ensemble import Model
 from ensemble.errors import ModelFileError
 from stream.models.reader import ModelReader, new_starter_for
 from stream.models.records import STARTER, TrainerStatus, UnusableModelError
+from stream.models.restoring import UNFINISHED_RESTORE
 from stream.tools.doctor.survey import Finding, Survey, failure, failure_of, ok, warning
 
 _REPLACE = "Publish another, or run: polarity models rollback"
@@ -22,6 +23,9 @@ def check_model(survey: Survey) -> Iterator[Finding]:
         return
     with closing(ModelReader(survey.settings)) as reader:
         catalog = reader.catch_up()
+        if catalog.restoring:
+            yield failure_of(UNFINISHED_RESTORE)
+            return
         if error := catalog.pointer_error:
             yield failure(f"The choice of model cannot be read: {error}.", _REPLACE)
         try:

@@ -12,10 +12,14 @@ import pytest
 
 from ensemble.errors import InputError
 from stream.kafka.clients import BlockingWriter, new_consumer
+from stream.kafka.faust.app import BatchApp
 from stream.kafka.records import derived_id
 from stream.kafka.topics import ensure_topics
 from stream.models import records
+from stream.models.restoring import wait_for_restore
 from stream.models.store import ModelStore
+from stream.services.scorer.service import Scorer
+from stream.services.trainer.agent import TrainerAgent
 from stream.settings import load_settings
 from stream.store import open_store
 from stream.tools.backup import restoring
@@ -132,21 +136,46 @@ def test_nothing_deleted_or_replaced_travels_and_only_the_owner_can_read_it(old)
 def test_a_restore_that_was_cut_off_is_refused_until_it_is_finished(
     old, new_deployment, small_models, monkeypatch, tmp_path
 ):
-    def interrupt(self):
+    def interrupt(*arguments):
         raise RuntimeError("cut off")
 
-    new, other = new_deployment(), tmp_path / "other.zip"
+    def write_all_and_fail(*arguments, write=Filler.write):
+        interrupt(write(*arguments))
+
+    anywhere = {"metrics_port": 0}
+    new, other = new_deployment(scorer=anywhere, trainer=anywhere), tmp_path / "other.zip"
     with monkeypatch.context() as patch:
-        patch.setattr(Filler, "store_facts", interrupt)
+        patch.setattr(Filler, "write", write_all_and_fail)
         with pytest.raises(RuntimeError, match="cut off"):
             new.restore(old.file)
 
-    for use in (new.index, lambda: new.back_up(other), lambda: open_store(new.settings, "read")):
+    for use in (
+        new.index,
+        lambda: new.back_up(other),
+        lambda: new.back_up(other, "--no-store"),
+        lambda: open_store(new.settings, "read"),
+    ):
         with pytest.raises(InputError, match="has not finished"):
             use()
     with pytest.raises(InputError, match="another backup"):
         new.restore(FORMAT_1)
-    assert "Finishing" in new.restore(old.file)
+
+    # Each service is cut off as it pauses, which it must do before it joins its group.
+    small_models[0].save(pinned := tmp_path / "pinned.model")
+    monkeypatch.setattr(BatchApp, "run", lambda app: pytest.fail("It went to work"))
+    monkeypatch.setattr("stream.services.trainer.agent.gc", SimpleNamespace(freeze=lambda: None))
+    monkeypatch.setattr("stream.models.restoring.time", SimpleNamespace(sleep=interrupt))
+    for service in (TrainerAgent(new.settings), Scorer(new.settings), Scorer(new.settings, pinned)):
+        with pytest.raises(RuntimeError, match="cut off"):
+            service.run()
+        assert "run the same `polarity restore` again" in service._not_ready()
+
+    told = []
+    finish = SimpleNamespace(sleep=lambda seconds: told.append(new.restore(old.file)))
+    monkeypatch.setattr("stream.models.restoring.time", finish)
+    with ModelStore(new.kafka) as models:
+        wait_for_restore(models, told.append)
+    assert "Finishing" in told[1]
     check_is_whole(new, old, small_models)
 
 
@@ -174,6 +203,7 @@ def test_running_services_and_a_raw_topic_that_cannot_be_written_are_refused(
 
     create_topic(new.kafka, new.topics.labeled)
     with closing(new_consumer(new.kafka, group_id=f"{new.kafka.prefix}.trainer")) as trainer:
+        wait_until(lambda: trainer.partitions_for_topic(new.topics.labeled))
         trainer.subscribe([new.topics.labeled])
         wait_until(lambda: trainer.poll(100) or trainer.assignment())
         with pytest.raises(InputError, match=r"is running \(trainer\)"):
