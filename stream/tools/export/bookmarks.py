@@ -8,12 +8,14 @@ import hashlib
 import shlex
 from contextlib import closing
 from pathlib import Path
+from typing import Annotated
 from zipfile import BadZipFile
 
 import msgspec
 
 from ensemble.errors import InputError, needing_extra
 from stream.outputs import ABOUT_SHEET
+from stream.store.posts import END_OF_TIME
 
 BOOKMARK_NAME = "polarity export"
 
@@ -22,7 +24,7 @@ class Bookmark(msgspec.Struct, omit_defaults=True):
     """Users keep these, so a field may be added, with a default, but none changed."""
 
     checkpoint: str
-    exported_at: int
+    exported_at: Annotated[int, msgspec.Meta(ge=0, lt=END_OF_TIME)]
     filters: dict[str, str]
     """By the name of the flag."""
     start: int

@@ -17,6 +17,7 @@ from stream.errors import ServiceError
 from stream.spreadsheet import original_cell
 from stream.store.handling import Actions, Mark, Mute
 from stream.store.posts import DAY
+from stream.tools.export.bookmarks import file_beside
 from stream.tools.export.rows import EXPORT_COLUMNS
 from stream.tools.export.run import Export
 from tests.store import oracle
@@ -236,6 +237,12 @@ def test_since_refuses_a_file_that_it_cannot_follow(filled, tmp_path, ending):
         export(filled, out, first)
     with store_at(tmp_path / "other") as other, pytest.raises(InputError, match="another store"):
         export(other, out, first, brand="Acme")
+    if (beside := file_beside(first)).exists():
+        written = beside.read_text()
+        beside.write_text(re.sub(r'("exported_at":\d+)', r"\g<1>000", written))
+        with pytest.raises(InputError, match="is damaged"):
+            export(filled, out, first, brand="Acme")
+        beside.write_text(written)
     first.write_bytes(first.read_bytes()[:-20])
     with pytest.raises(InputError, match=r"is damaged|has been changed"):
         export(filled, out, first, brand="Acme")
