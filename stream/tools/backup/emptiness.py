@@ -30,35 +30,35 @@ _MADE_BY_STARTING = {
     "alerts": ("status", "arrivals", "brands"),
 }
 _BOOKKEEPING = (dump.SavedFact, dump.SavedOffset, dump.SavedLoss, dump.SavedName)
+_ELSEWHERE = "Restore into a new folder with --data, or with a new --prefix and --store."
 
 
 class HasDataError(InputError):
     """Only an empty deployment can be restored into."""
 
-    def __init__(self, where: str, what: str) -> None:
+    def __init__(self, where: str, what: str, remedy: str = _ELSEWHERE) -> None:
         super().__init__(
-            f"This deployment is not empty: {where} has {what}. Nothing was changed. Restore into "
-            "a new folder with --data, or with a new --prefix and --store."
+            f"This deployment is not empty: {where} has {what}. Nothing was changed. {remedy}"
         )
 
 
-def facts_of_empty_store(settings: Settings) -> dict[str, str]:
+def facts_of_empty_store(settings: Settings, remedy: str = _ELSEWHERE) -> dict[str, str]:
     """Raises `HasDataError`. It only reads, so it may be asked of a desk that is running."""
     # A missing file is unavailable. So is a server that is down, but that may hold data.
     absent = StoreUnpreparedError if is_shared(settings) else StoreUnavailableError
     with open_store(settings, "read", to_restore=True) as store, suppress(absent):
-        check_has_no_records(store)
+        check_has_no_records(store, remedy)
         return store.facts()
     return {}
 
 
-def check_has_no_records(store: PostStore) -> None:
+def check_has_no_records(store: PostStore, remedy: str = _ELSEWHERE) -> None:
     """What a restore that was cut off has left is none, since loading clears it away."""
     if RESTORING in store.facts():
         return
     with closing(store.dump()) as dumped:
         if not all(isinstance(each, _BOOKKEEPING) for each in dump.unframed(dumped)):
-            raise HasDataError(f"the store {store.name}", "posts or labels")
+            raise HasDataError(f"the store {store.name}", "posts or labels", remedy)
 
 
 def check_topics_are_empty(settings: Settings) -> None:

@@ -38,6 +38,7 @@ from stream.tools.backup.saving import Report
 # The trainer's and the alerter's session, and time for the broker to notice its end.
 _USUAL_SESSION_SECONDS, _GRACE_SECONDS = 10, 2
 _ALONE = "the store alone"
+_ANOTHER_STORE = "Give --store a new file, or an address that ends in a new name."
 
 
 @dataclass
@@ -88,9 +89,9 @@ class Restore:
             if not isinstance(record, dump.SavedFact):
                 break
             check_names({record.name: record.value}, settings)
-        is_resumed = is_shared(settings) and facts_of_empty_store(settings).get(RESTORING) == _ALONE
-        with open_store(settings, "write", to_restore=is_resumed) as store:
-            check_has_no_records(store)
+        facts = facts_of_empty_store(settings, _ANOTHER_STORE) if is_shared(settings) else {}
+        with open_store(settings, "write", to_restore=facts.get(RESTORING) == _ALONE) as store:
+            check_has_no_records(store, _ANOTHER_STORE)
             if is_shared(settings):  # It has no transaction, so a kill would leave half a store.
                 store.apply(StoreUpdate(facts={RESTORING: _ALONE}))
             self._load(store, self._dumped(), settings)

@@ -246,6 +246,8 @@ def test_the_store_alone_is_restored_and_catches_up(old, new_deployment):
 
     posts, losses = moved.index()
     assert (posts.keys(), losses) == ({*"abcd", "unstored"}, {"unreadable": 1})
+    with pytest.raises(InputError, match="Give --store a new file"):
+        moved.restore(old.file, "--store-only")
 
 
 def test_a_model_travels_with_its_encoder(
