@@ -13,6 +13,7 @@ from stream.cli import commands
 from stream.cli.compiling import report_compiling
 from stream.errors import ServiceError
 from stream.garbage import collect_seldom
+from stream.stopping import exiting_safely
 
 _COMMAND_NAMES = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
 
@@ -30,6 +31,7 @@ def build_app(names: Iterable[str] = _COMMAND_NAMES) -> typer.Typer:
     return app
 
 
+@exiting_safely()
 def main() -> None:
     """Exit 2 on bad input and 1 when a service fails, with a message and no traceback."""
     collect_seldom()

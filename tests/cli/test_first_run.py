@@ -2,10 +2,32 @@
 
 import logging
 import subprocess
+import sys
 
 import pytest
 
 from stream.cli import compiling
+
+# A crash at the exit takes luck to show. An object that is freed shows the teardown behind it.
+STOPPED_WHILE_COMPILING = """
+import atexit, ctypes, signal, sys, threading
+from stream.stopping import exiting_safely, until_stopped
+
+class Native:
+    def __del__(self):
+        print("torn down")
+
+llvm = {"__name__": "llvmlite.binding.ffi", "signal": signal}
+exec("def call_back(): signal.raise_signal(signal.SIGTERM)", llvm)
+native = Native()
+with exiting_safely():
+    atexit.register(print, "tidied")
+    threading.Thread(target=signal.pause, daemon=True).start()
+    with until_stopped():
+        ctypes.CFUNCTYPE(None)(llvm["call_back"])()
+        threading.Event().wait()
+    sys.exit(3)
+"""
 
 
 @pytest.fixture
@@ -43,3 +65,17 @@ def test_no_process_is_started_unless_there_is_something_to_compile_and_keep(hel
     with compiling.compiling_model_meanwhile():
         logging.getLogger("ensemble.kernel.cache").warning("", extra={"folder": None})
     assert not helpers
+
+
+def test_a_stop_inside_generated_code_is_a_clean_one():
+    program = (
+        "import signal, stream.stopping\n"
+        "with stream.stopping.until_stopped(): exec('signal.raise_signal(signal.SIGTERM)')"
+    )
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_stop_is_not_lost_in_the_compiler_and_tears_nothing_down_under_a_thread():
+    command = [sys.executable, "-c", STOPPED_WHILE_COMPILING]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stdout, result.stderr) == (3, "tidied\n", "")
