@@ -9,13 +9,7 @@ from stream.kafka.local.broker import LocalBroker
 from stream.kafka.local.jars import find_java
 from stream.kafka.topics import ensure_topics
 from tests.support.kafka import free_port, fresh_settings, produce, read_topic, wait_until
-
-
-def gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
+from tests.support.processes import has_ended
 
 
 def test_topics_outlast_a_stop_and_no_process_outlasts_the_command(tmp_path, spawn):
@@ -36,14 +30,20 @@ def test_topics_outlast_a_stop_and_no_process_outlasts_the_command(tmp_path, spa
     with pytest.raises(ServiceError, match="Another broker is using"):
         LocalBroker(data).start()
     assert command.stop(signal.SIGINT) == 0
-    assert all(map(gone, children))
+    assert all(map(has_ended, children))
     assert (data / "topics" / ".kafka_cleanshutdown").exists()
 
     command, address, children = start()
     moved = settings.model_copy(update={"bootstrap": address})
     assert [record.value for record in read_topic(moved, raw, at_least=1)] == [b"kept"]
     command.kill()
-    wait_until(lambda: all(map(gone, children)))
+    wait_until(lambda: all(map(has_ended, children)))
+
+
+def test_a_free_port_is_handed_to_nobody_else_and_can_be_bound():
+    ports = {free_port() for _ in range(300)}
+    assert len(ports) == 300
+    socket.create_server(("127.0.0.1", ports.pop())).close()
 
 
 def test_a_busy_port_is_named(tmp_path, polarity):

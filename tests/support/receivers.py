@@ -7,7 +7,6 @@ import email
 import email.policy
 import json
 import logging
-import socket
 import ssl
 import subprocess
 import threading
@@ -15,6 +14,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
+from tests.support.kafka import free_port
 from tests.support.needs import program
 
 
@@ -128,8 +128,7 @@ def mail_receiver(tls=None, login=None):
 
     logging.getLogger("mail.log").setLevel(logging.CRITICAL)  # It logs what clients send.
     mailbox = _Mailbox()
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        mailbox.port = probe.getsockname()[1]
+    mailbox.port = free_port()
     options = {"authenticator": authenticate, "auth_required": True} if login else {}
     options |= {"tls_context": tls, "server_hostname": "mail.example", "ready_timeout": 60}
     server = Controller(mailbox, "127.0.0.1", mailbox.port, **options)

@@ -60,8 +60,16 @@ _PROPERTIES = {
 
 
 def free_port() -> int:
-    """A loopback port that nothing is using just now."""
-    with socket.create_server((HOST, 0)) as listener:
+    """A loopback port that nothing is using, kept for a server that takes seconds to start.
+
+    The closed connection leaves the port in TIME_WAIT. For that minute the system hands it to
+    nobody else, while a server that sets SO_REUSEADDR, as nearly all do, can bind it.
+    """
+    with (
+        socket.create_server((HOST, 0)) as listener,
+        socket.create_connection(listener.getsockname()),
+    ):
+        listener.accept()[0].close()
         return listener.getsockname()[1]
 
 

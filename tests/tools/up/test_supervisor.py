@@ -17,6 +17,7 @@ from stream.errors import ServiceError
 from stream.tools.up.parts import CommandPart, Listener
 from stream.tools.up.supervisor import RestartPolicy, Supervisor
 from tests.support.kafka import wait_until
+from tests.support.processes import with_argument
 
 pytestmark = pytest.mark.slow
 
@@ -45,7 +46,7 @@ class Bench:
         return (self.folder / "events").read_text().splitlines()
 
     def processes(self):
-        return [each for each in psutil.Process().children() if str(self.folder) in each.cmdline()]
+        return with_argument(str(self.folder), psutil.Process().children())
 
 
 @pytest.fixture
@@ -82,12 +83,12 @@ def test_a_part_that_dies_is_restarted_with_longer_and_longer_waits(bench, caplo
 
 @pytest.mark.parametrize("illness", ["It feels ill.", "It does not answer."])
 def test_a_part_that_stays_unhealthy_is_replaced(bench, caplog, monkeypatch, illness):
-    monkeypatch.setattr("stream.monitoring.probe._SECONDS", 0.3)
     bench.start([bench.part("scorer")], policy=replace(QUICK, unhealthy_for=0.3))
     [first] = bench.processes()
     if illness == "It feels ill.":
         (bench.folder / "scorer.healthz").touch()
     else:
+        monkeypatch.setattr("stream.monitoring.probe._SECONDS", 0.3)
         first.send_signal(signal.SIGSTOP)
     wait_until(lambda: bench.events().count("scorer started") > 1)
     assert f"and was killed. {illness}" in caplog.text
@@ -152,12 +153,12 @@ def test_a_port_that_was_chosen_must_be_free_and_any_other_moves(bench):
     assert part.listener.port > port
 
 
-def test_a_port_that_is_taken_while_a_part_starts_is_no_failure(bench):
+def test_a_port_that_is_taken_while_a_part_starts_is_no_failure(bench, monkeypatch):
+    monkeypatch.setattr("stream.monitoring.probe._SECONDS", 0.3)  # The rival never answers.
     part = bench.part("scorer", "while not (folder / 'go').exists(): pass")
     bench.supervisor = Supervisor(QUICK)
     bench.supervisor.start([part])
-    with socket.socket() as rival:
-        rival.bind(("127.0.0.1", part.listener.port))
+    with socket.create_server(("127.0.0.1", part.listener.port)):
         (bench.folder / "go").touch()
         bench.supervisor.wait_until_ready()
     assert bench.events() == ["scorer started"] * 2
