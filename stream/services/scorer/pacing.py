@@ -151,9 +151,10 @@ class Pacer:
         if not len(waiting):
             return
         own = load.work[waiting].sum()
-        until = self._clock() + allowed * own / (own + self._queued(load, self._mention_work))
+        share = allowed * own / (own + self._queued(load, self._mention_work))
         # Shortest first, so that one long post does not take the place of hundreds.
         waiting = waiting[np.argsort(load.work[waiting], kind="stable")]
+        until = self._clock() + share
         while True:
             affordable = (until - self._clock()) * self._speed.work_a_second
             if not (count := _fitting(load.work[waiting], affordable)):
