@@ -39,7 +39,8 @@ class Held:
 
 class Oracle:
     def __init__(self, chance):
-        self.chance, self.now = chance, int(time.time())
+        # Rounded, so that a slow start gives the same events.
+        self.chance, self.now = chance, int(time.time()) // 1000 * 1000
         self.first = self.now // DAY * DAY - 12 * DAY
         # No two posts share a second, and none is near the end of its retention.
         ages = [*range(0, 3 * DAY, 97), *range(5 * DAY, 8 * DAY, 97)]
