@@ -215,8 +215,9 @@ def test_the_metrics_follow_a_brand_that_is_added_edited_and_removed(stack):
     first = stack.wait_until(rules)
     ask_the_page(stack, "brands/Brief", "PUT", {"query": "briefco OR briefly"})
     (second,) = stack.wait_until(lambda: rules() - first)
-    marks = stack.query(as_grafana_sends(mark_queries()["Brand rule"], "Brief"))
-    assert second in {mark["metric"]["rule"] for mark in marks}
+    # A scrape that takes over its second leaves the series out until the next.
+    marks = as_grafana_sends(mark_queries()["Brand rule"], "Brief")
+    stack.wait_until(lambda: second in {mark["metric"]["rule"] for mark in stack.query(marks)})
     ask_the_page(stack, "brands/Brief", "DELETE")
     stack.wait_until(lambda: not stack.query('{__name__=~"polarity_.*", brand="Brief"}'))
     assert stack.query('count_over_time(ALERTS{brand="Brief"}[1h])') == []
@@ -255,7 +256,7 @@ def test_every_query_of_every_panel_returns_data(stack):
 
     stack.wait_until(lambda: stack.query("polarity_gate_log_loss"))
     try:
-        stack.wait_until(all_have_data, timeout=45)
+        stack.wait_until(all_have_data, timeout=120)
     except AssertionError as error:
         error.add_note(f"No data: {[query for query in empty if not has_data(query[1])]}")
         raise

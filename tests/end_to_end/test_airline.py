@@ -22,7 +22,8 @@ def test_a_better_model_is_learnt_from_airline_tweets_and_swapped_in(
         writer.writeheader()
         writer.writerows(rows[::10])
     where, scorer_port, trainer_port = flags(kafka_settings), free_port(), free_port()
-    scorer = spawn("scorer", *where, "--effort", "fast", "--metrics-port", scorer_port)
+    env = {"POLARITY_SCORER__SESSION_TIMEOUT": "60"}  # A rebalance would repeat some posts.
+    scorer = spawn("scorer", *where, "--effort", "fast", "--metrics-port", scorer_port, env=env)
     timing = ["--every", 1, "--min-labels", 1400]
     trainer = spawn("trainer", *where, *timing, "--metrics-port", trainer_port)
     scorer.wait_until_ready(scorer_port)

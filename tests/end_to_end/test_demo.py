@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.kafka import http_get, scrape, wait_until
 from tests.support.people import TOKEN
+from tests.support.processes import has_ended, with_argument
 
 # Only the first test is about what the demo scores and learns.
 FAST = {"POLARITY_SCORER__EFFORT": "fast"}
@@ -23,12 +24,8 @@ class Demo:
         self.processes = psutil.Process(command.process.pid).children(recursive=True)
 
     def assert_nothing_is_left(self):
-        def alive():
-            _, left = psutil.wait_procs(self.processes, timeout=0)
-            return [each for each in left if each.status() != psutil.STATUS_ZOMBIE]
-
         assert len(self.processes) >= 4
-        wait_until(lambda: not alive(), 10)
+        wait_until(lambda: all(map(has_ended, self.processes)))
         assert not list(self._folder.glob("polarity-demo-*"))
         assert "Traceback" not in self.command.log
 
@@ -78,7 +75,7 @@ def test_live_posts_are_scored_until_a_signal_stops_everything(start_demo, jetst
 
 def test_a_part_that_fails_stops_the_rest_and_is_named(start_demo):
     demo = start_demo(**FAST)
-    [scorer] = [process for process in demo.processes if "scorer" in process.cmdline()]
+    [scorer] = with_argument("scorer", demo.processes)
     scorer.kill()
 
     assert demo.command.wait() == 1

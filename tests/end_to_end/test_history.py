@@ -9,6 +9,7 @@ from stream.messages import Post
 from stream.pipeline import Pipeline
 from stream.watch.brands import Brands
 from tests.support.kafka import flags, free_port, produce, scrape, wait_until
+from tests.support.processes import has_ended
 from tests.support.published import sample_labels
 from tests.support.web import PageClient, iso
 
@@ -56,7 +57,7 @@ def test_labels_and_rules_change_last_months_figures(
     # The worker ends with its indexer, and a rule saved meanwhile is applied by the next one.
     children = psutil.Process(indexer.process.pid).children()
     indexer.kill()
-    wait_until(lambda: not any(map(is_at_work, children)))
+    wait_until(lambda: all(map(has_ended, children)))
     word = posts[0].text.split()[1]
     rule = msgspec.json.encode({"match": [word]})
     answer = page.send("PUT", "/api/brands/Acme", rule, {"Content-Type": "application/json"})
@@ -67,10 +68,3 @@ def test_labels_and_rules_change_last_months_figures(
     assert scrape(page.port).total("polarity_history_up") == 1
     assert indexer.stop() == 0
     assert "Traceback" not in indexer.log
-
-
-def is_at_work(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False

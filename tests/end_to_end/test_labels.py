@@ -9,7 +9,7 @@ from stream.kafka.topics import ensure_topics
 from stream.models import listing
 from stream.tools.doctor.models import check_model
 from stream.tools.doctor.survey import Survey
-from tests.support.kafka import flags, free_port, http_get, produce, scrape
+from tests.support.kafka import delete_topic, flags, free_port, http_get, produce, scrape
 from tests.support.published import sample_labels
 from tests.support.retraining import flipped
 
@@ -44,8 +44,7 @@ def test_the_window_survives_a_flood_of_copies_and_follows_a_remade_topic(
         produce(kafka_settings, topics.labeled, labels)
 
     def delete():
-        with closing(new_admin(kafka_settings)) as admin:
-            admin.delete_topics([topics.labeled])
+        delete_topic(kafka_settings, topics.labeled)
 
     def until_reported(labels):
         trainer.until("trainer_labels", labels)
@@ -77,7 +76,7 @@ def test_the_window_survives_a_flood_of_copies_and_follows_a_remade_topic(
     copies = [each | {"text": "buy now"} for each in distinct("copy", 3000)]
     produce(kafka_settings, topics.labeled, copies)
     trainer.until("trainer_labels_left_out", 2950, reason="copy")
-    assert trainer.metric("trainer_labels") == 1050
+    trainer.until("trainer_labels", 1050)
     produce(kafka_settings, topics.labeled, nulls(copies))
     trainer.until("labels_withdrawn_total", 600 + 3000)
     until_reported(1000)

@@ -5,6 +5,7 @@ import psutil
 from stream.models import STARTER
 from stream.services.trainer import fit_process
 from tests.support.kafka import flags, free_port, produce, read_topic, scrape, wait_until
+from tests.support.processes import has_ended, with_argument
 from tests.support.published import sample_labels
 
 
@@ -46,10 +47,10 @@ def test_a_challenger_on_shuffled_labels_is_refused_once_by_one_of_two_trainers(
     # Killed in the middle of a fit, it leaves no child behind.
     produce(kafka_settings, topics.labeled, sample_labels(3000, 600))
     children = psutil.Process(second.process.pid).children
+    [fit] = second.wait_until(lambda: with_argument(fit_process.__name__, children()))
     second.wait_until(lambda: len(children()) == 2)  # The fit and its watchdog.
-    fit = next(each for each in children() if fit_process.__name__ in each.cmdline())
     fit.suspend()  # Now it cannot end by itself.
     second.process.kill()
-    wait_until(lambda: not fit.is_running() or fit.status() == psutil.STATUS_ZOMBIE)
+    wait_until(lambda: has_ended(fit))
     assert model_store.catch_up().decisions == [decision]
     assert "Traceback" not in first.log + second.log

@@ -1,7 +1,6 @@
 """What can happen to the trainer. Each time, a round of labels must bring one promotion."""
 
 import signal
-from contextlib import suppress
 
 import psutil
 
@@ -12,6 +11,7 @@ from stream.services.trainer import fit_process
 from tests.faults.broker_faults import kill_a_leader, outage
 from tests.faults.model_faults import wait_until_served
 from tests.support.kafka import produce, read_topic
+from tests.support.processes import has_ended, with_argument
 from tests.support.published import sample_labels
 
 _ROUND = 400
@@ -25,7 +25,7 @@ def broker_away(rig):
     with _Round(rig) as labels:
         fit = _fit_of(rig, trainer)
         with outage(rig, LocalBroker.kill):
-            rig.wait(lambda: _has_ended(fit))
+            rig.wait(lambda: has_ended(fit))
         with rig.recovery():
             labels.wait_for_promotion()
     rig.wait(lambda: trainer.metric("retrainings_total", outcome="promoted"))
@@ -59,7 +59,7 @@ def killed_fitting(rig):
             rig.release(trainer).process.kill()
             _start(rig)
             labels.wait_for_promotion()
-    assert _has_ended(fit)
+    assert has_ended(fit)
 
 
 def killed_after_a_chunk(rig):
@@ -158,17 +158,5 @@ def _catalog(rig):
 
 
 def _fit_of(rig, trainer):
-    def find():
-        # Some libraries run a program as they are imported.
-        with suppress(psutil.Error):
-            children = psutil.Process(trainer.process.pid).children()
-            return next((each for each in children if fit_process.__name__ in each.cmdline()), None)
-        return None
-
-    return rig.wait(find)
-
-
-def _has_ended(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
+    children = psutil.Process(trainer.process.pid).children
+    return rig.wait(lambda: with_argument(fit_process.__name__, children()))[0]

@@ -11,7 +11,7 @@ from stream.kafka.clients import connection_options, new_admin, new_consumer
 from stream.kafka.faust import topic_watch
 from stream.kafka.faust.topic_watch import TopicWatch, report_lost_offsets
 from tests.support.batch_reader import Reader, numbers
-from tests.support.kafka import committed, create_topic, produce
+from tests.support.kafka import committed, create_topic, delete_topic, produce
 
 
 class Losses(list):
@@ -26,8 +26,7 @@ def expire(settings, topic, before):
 
 
 def remake(settings, topic, values, gone_for=0):
-    with closing(new_admin(settings)) as admin:
-        admin.delete_topics([topic])
+    delete_topic(settings, topic)
     time.sleep(gone_for)
     create_topic(settings, topic)
     produce(settings, topic, values)

@@ -4,10 +4,9 @@ import pytest
 from prometheus_client import CollectorRegistry
 
 from stream.errors import ServiceError
-from stream.kafka.clients import new_admin
 from stream.kafka.compacted import CompactedTopic, LatestValues, read_state
 from stream.kafka.losses import LossLog
-from tests.support.kafka import create_topic, produce, wait_until
+from tests.support.kafka import create_topic, delete_topic, produce, wait_until
 
 
 @pytest.fixture
@@ -15,12 +14,6 @@ def topic(kafka_settings):
     name = f"{kafka_settings.prefix}.rules"
     create_topic(kafka_settings, name, partitions=2, cleanup_policy="compact")
     return name
-
-
-def delete(settings, topic):
-    with closing(new_admin(settings)) as admin:
-        admin.delete_topics([topic])
-        wait_until(lambda: topic not in admin.list_topics())
 
 
 def test_the_state_is_the_latest_value_of_each_key_in_every_partition(kafka_settings, topic):
@@ -39,7 +32,7 @@ def test_a_remade_topic_replaces_the_state_whatever_its_length(kafka_settings, t
     losses = LossLog(kafka_settings, "test", registry)
     with closing(CompactedTopic(kafka_settings, topic, LatestValues, losses=losses)) as reader:
         assert len(reader.catch_up()) == 2
-        delete(kafka_settings, topic)
+        delete_topic(kafka_settings, topic)
         create_topic(kafka_settings, topic, partitions=2, cleanup_policy="compact")
         new = {b"new %d" % number: b"3" for number in range(records)}
         produce(kafka_settings, topic, new.items(), partition=0)
@@ -62,7 +55,7 @@ def test_following_outlasts_a_missing_topic_and_a_failed_change(
         reader.follow(on_change)
         produce(kafka_settings, topic, [("a", "1")])
         wait_until(lambda: seen == [{b"a": b"1"}])
-        delete(kafka_settings, topic)
+        delete_topic(kafka_settings, topic)
         wait_until(lambda: caplog.text.count("Keeping what was last read") == 2)
         assert reader.is_following and len(seen) == 1
         create_topic(kafka_settings, topic, cleanup_policy="compact")

@@ -101,7 +101,7 @@ def test_the_store_alone_moves_there_and_back_and_reads_on(
             with pytest.raises(InputError, match="while 1 indexer"):
                 there.restore(old.file, "--store-only", "--store", new_http_address())
         finally:
-            indexer.stop()
+            wait_until(indexer.stop)
         assert (store.summary().posts, store.losses()) == (40, [])
 
     there.back_up(tmp_path / "back.zip")

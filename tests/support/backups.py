@@ -59,7 +59,7 @@ class Deployment:
             indexer = Indexer(self.settings, store, CollectorRegistry(), "indexer")
             indexer.start(failures.append)
             wait_until(lambda: failures or not indexer.status.not_ready())
-            assert indexer.stop()
+            wait_until(indexer.stop)
             assert not failures
             pages = store.scan(PostQuery(status="any"))
             posts = {each.post.id: each for page in pages for each in page}

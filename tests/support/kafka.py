@@ -155,6 +155,17 @@ def create_topic(settings, topic, partitions=1, **configs):
         admin.create_topics({topic: shape}, wait_for_metadata=True)
 
 
+def delete_topic(settings, topic):
+    """Returns once the broker knows, which is a moment after it has answered."""
+    from stream.kafka.clients import new_admin
+    from stream.kafka.cluster import identify_topics
+
+    with closing(new_admin(settings)) as admin:
+        before = identify_topics(admin, [topic])
+        admin.delete_topics([topic])
+        wait_until(lambda: identify_topics(admin, [topic]) != before)
+
+
 def committed(settings, agent="scorer"):
     """The committed offsets of the agent's group, summed over its partitions."""
     from stream.kafka.clients import new_admin

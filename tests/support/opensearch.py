@@ -11,14 +11,21 @@ import uuid
 
 import pytest
 
-from tests.support import needs
+from tests.support import needs, patience
 from tests.support.opensearch_cluster import call
 
 
 @pytest.fixture(scope="session")
 def opensearch(tmp_path_factory, pytestconfig):
-    """The address of the node."""
+    """The address of the node. Every worker keeps it busy, so even a small answer may be slow."""
     needs.library("opensearchpy")
+    with pytest.MonkeyPatch.context() as patch:
+        for limit in ("connection._GREETING_SECONDS", "health._SECONDS"):
+            patch.setattr(f"stream.store.opensearch.{limit}", patience.SECONDS)
+        yield _shared_node(tmp_path_factory, pytestconfig)
+
+
+def _shared_node(tmp_path_factory, pytestconfig):
     if running := os.environ.get("TEST_OPENSEARCH_URL"):
         return running
     needs.program("opensearch")

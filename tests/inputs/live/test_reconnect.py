@@ -1,10 +1,12 @@
 """What all the services must do alike, each against its own loopback server."""
 
+import asyncio
 import logging
+import threading
 import time
-from threading import Timer
 
 import pytest
+from aiohttp import StreamReader
 
 from stream.errors import ServiceError
 from stream.inputs.live import reconnect
@@ -46,8 +48,21 @@ def test_a_stalled_connection_is_given_up(service, read):
 
 @pytest.mark.slow
 @with_a_token
-def test_keep_alives_are_no_stall(service, read):
-    Timer(1.5, service.server.post, ["late"]).start()
+def test_keep_alives_are_no_stall(service, read, monkeypatch):
+    """The source's clock moves only as data reaches it, so a pause of the machine is no stall."""
+    arrivals, feed_data, ours = [], StreamReader.feed_data, threading.current_thread()
+
+    def arrive(reader, *data):
+        arrivals.append(data)
+        if len(arrivals) == 30:
+            service.server.post("late")
+        return feed_data(reader, *data)
+
+    def clock(loop):
+        return len(arrivals) * 0.1 if threading.current_thread() is ours else time.monotonic()
+
+    monkeypatch.setattr(StreamReader, "feed_data", arrive)
+    monkeypatch.setattr(asyncio.BaseEventLoop, "time", clock)
     result = read(service.source(stall_timeout=1), 1)
     assert result.texts == ["late"]
     assert result.waits == []

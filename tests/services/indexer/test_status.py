@@ -14,6 +14,7 @@ from stream.services.indexer.topics import ALL_ROLES
 from stream.settings import Settings
 from stream.settings.web import WebSettings
 from stream.store.interface import StoreUnavailableError
+from tests.support import patience
 from tests.support.kafka import wait_until
 
 ADDRESS = "http://127.0.0.1:9200"
@@ -55,7 +56,8 @@ def test_a_workers_trouble_shows_only_while_its_partitions_are_not_read():
 
 
 def test_a_page_says_what_is_wrong_with_the_store_and_recovers(monkeypatch):
-    monkeypatch.setattr(lookout, "_PATIENCE_SECONDS", 0.2)
+    for limit in ("_PATIENCE_SECONDS", "_RECOVERY_SECONDS"):
+        monkeypatch.setattr(lookout, limit, patience.SECONDS)
     monkeypatch.setattr(lookout, "_TROUBLE_FRESH_SECONDS", 0)
     store = SimpleNamespace(name=ADDRESS, facts=lambda: reported(ago=70), trouble=lambda: "Full.")
     watching = lookout.Lookout(Settings(web=WebSettings(store=ADDRESS)), store)
@@ -68,7 +70,8 @@ def test_a_page_says_what_is_wrong_with_the_store_and_recovers(monkeypatch):
 
     thaw, asked = threading.Event(), []
     store.facts = lambda: (asked.append(1), thaw.wait(), reported())[-1]
-    wait_until(lambda: "stopped answering" in watching.indexing().problem)
+    monkeypatch.setattr(lookout, "_PATIENCE_SECONDS", 0.2)
+    wait_until(lambda: "stopped answering" in watching.indexing().problem and asked)
     with pytest.raises(StoreUnavailableError, match="stopped answering"):
         watching.facts()
     assert len(asked) == 1

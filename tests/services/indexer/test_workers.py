@@ -2,13 +2,13 @@
 
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 
 import pytest
 from prometheus_client import CollectorRegistry
 
 from ensemble.errors import InputError
-from stream.kafka.clients import new_admin
+from stream.kafka import group
 from stream.kafka.topics import ensure_topics
 from stream.services.indexer import feed, service
 from stream.services.indexer.history import follower
@@ -20,7 +20,8 @@ from stream.settings import Settings
 from stream.settings.web import WebSettings
 from stream.store import open_store
 from stream.store.interface import StoreUnavailableError
-from tests.support.kafka import committed, create_topic, produce, wait_until
+from tests.support import patience
+from tests.support.kafka import committed, create_topic, delete_topic, produce, wait_until
 from tests.support.web import expire, ids, scored
 
 
@@ -48,6 +49,7 @@ class Worker:
 
     @property
     def held(self):
+        """None in a rebalance."""
         return self.indexer._share._member.held()
 
     def stop(self):
@@ -83,14 +85,17 @@ class Team:
         return sum(map(len, shares)) == len(frozenset().union(*shares)) == 6
 
     def owner(self, role, partition):
-        (worker,) = (each for each in self.workers if (self.names[role], partition) in each.held)
-        return worker
+        def sole_owner():
+            found = [x for x in self.workers if (self.names[role], partition) in (x.held or ())]
+            return len(found) == 1 and found[0]
+
+        return wait_until(sole_owner)
 
     def send(self, role, values, partition=0):
         produce(self.kafka, self.names[role], values, partition=partition)
 
     def wait(self, condition):
-        wait_until(lambda: self.failures or condition(), 60)
+        wait_until(lambda: self.failures or condition())
         assert self.failures == []
 
     def catch_up(self):
@@ -120,6 +125,8 @@ def team(kafka_settings, new_http_address, monkeypatch):
     for role, partitions in {"scored": 2, "deleted": 2, "labeled": 1, "actions": 1}.items():
         create_topic(kafka_settings, names[role], partitions)
     ensure_topics(kafka_settings)
+    # Workers leave the group by themselves here, and a slow one must not be taken for dead.
+    monkeypatch.setattr(group, "_SESSION_SECONDS", patience.SECONDS)
     monkeypatch.setattr(feed, "_CHECK_SECONDS", 0.2)
     monkeypatch.setattr(feed, "_IDLE_REPORT_SECONDS", 0.3)
     monkeypatch.setattr(feed, "_RETRY_SECONDS", 0.2)
@@ -148,13 +155,13 @@ def test_workers_share_the_partitions_and_one_takes_over_from_another(team):
     team.send("scored", [scored("early"), scored("late"), scored(0), b"junk"], partition=0)
     team.send("scored", [scored(1), scored(2)], partition=1)
     team.grow(3)
-    team.wait(lambda: sorted(len(each.held) for each in team.workers) == [0, 2, 4])
+    team.wait(lambda: sorted(len(each.held or ()) for each in team.workers) == [0, 2, 4])
     leader = team.owner("scored", 0)
     team.send("deleted", [("late", b"{}")], partition=1)
     team.catch_up()
     assert sorted(ids(team.store)) == ["0", "1", "2"]
     team.wait(lambda: committed(team.kafka, "indexer") == 8)
-    assert team.keeping_history == [leader.store]
+    team.wait(lambda: team.keeping_history == [leader.store])
     before = [each.maintained for each in team.workers]
     team.wait(lambda: leader.maintained > before[team.workers.index(leader)] + 1)
     assert [x for x, n in zip(team.workers, before, strict=True) if x.maintained > n] == [leader]
@@ -177,7 +184,7 @@ def test_a_late_write_by_the_last_owner_is_undone_and_no_loss_counts_twice(team)
     team.send("scored", [scored(1)])
     team.grow(1)
     (frozen,), has_frozen, thaw = team.workers, threading.Event(), threading.Event()
-    frozen.before_write = lambda update: (has_frozen.set(), thaw.wait(60))
+    frozen.before_write = lambda update: (has_frozen.set(), thaw.wait(240))
     team.send("labeled", [("junk", b"{"), labelled("1", "negative")])
     assert has_frozen.wait(60)
     team.workers.remove(frozen)
@@ -216,8 +223,7 @@ def test_a_store_outage_commits_nothing_and_what_kafka_loses_is_counted_once(tea
     assert sorted(ids(team.store)) == ["0-0", "0-1", "0-2", "1-2"]
     assert [each.held for each in team.workers] == shares
 
-    with closing(new_admin(team.kafka)) as admin:
-        admin.delete_topics([team.names["deleted"]])
+    delete_topic(team.kafka, team.names["deleted"])
     ensure_topics(team.kafka)
     team.wait(lambda: len(team.store.losses()) == 2)
     team.catch_up()

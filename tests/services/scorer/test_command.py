@@ -36,7 +36,7 @@ def test_from_raw_to_the_three_outputs_and_the_metrics(kafka_settings, spawn, tm
     config = tmp_path / "polarity.toml"
     config.write_text(
         f'[kafka.topics]\nraw = "{tweets}"\n[log]\nformat = "json"\n[[brands]]\nname = "Acme"\n'
-        '[scorer]\nlanguages = ["en"]\n'
+        '[scorer]\nlanguages = ["en"]\nmax_delay = 600\nsession_timeout = 60\n'
     )
     for number, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
         batch = posts(300 * number + 300, 300 * number)

@@ -44,6 +44,7 @@ def test_auto_clears_a_backlog_with_mentions_first_and_then_goes_back_to_full(
     backlog = posts(30_000, lambda n: f"{n} is late{filler}" if n % 1000 != 500 else f"Acme is {n}")
     produce(kafka_settings, topics.raw, backlog, compression_type="zstd")
     port, env = free_port(), BRANDS | {"POLARITY_SCORER__MAX_DELAY": "20", "OMP_NUM_THREADS": "1"}
+    env["POLARITY_SCORER__SESSION_TIMEOUT"] = "60"  # A rebalance would repeat some posts.
     scorer = spawn("scorer", *flags(kafka_settings), "--metrics-port", port, env=env)
     scorer.wait_for_log("Caught up")
     produce(kafka_settings, topics.raw, [{"id": "later", "text": "all is well"}])

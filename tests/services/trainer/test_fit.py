@@ -5,18 +5,16 @@ import ensemble
 from ensemble.encoder.reuse import reusing_vectors
 from ensemble.text.targets import mark
 from stream.pipeline.examples import LabelledTexts
+from stream.services.trainer import fit_process
 from stream.services.trainer.accuracy import LiveAccuracy
 from stream.services.trainer.fit import ChallengerFit, FitError
 from stream.settings.trainer import TrainerSettings
+from tests.support.processes import with_argument
 from tests.support.toy import toy_corpus
 
 pytestmark = pytest.mark.slow
 
 EXAMPLES = LabelledTexts(["good", "bad"], ["positive", "negative"], [True, True], ["1", "2"])
-
-
-def fit_children(parent):
-    return [child for child in parent.children() if "fit_process" in " ".join(child.cmdline())]
 
 
 @pytest.mark.parametrize(
@@ -30,7 +28,7 @@ def test_a_fit_past_a_limit_is_ended_with_the_setting_to_change(
         ChallengerFit(small_models[0], EXAMPLES, TrainerSettings(**limit), vectors).result()
 
     assert failure.value.outcome == outcome
-    assert not fit_children(psutil.Process())
+    assert not with_argument(fit_process.__name__, psutil.Process().children())
 
 
 def test_a_crash_is_reported_with_the_childs_last_words(vectors):

@@ -15,14 +15,16 @@ from urllib.parse import urlsplit
 import pytest
 
 from stream.kafka.topics import ensure_topics
+from stream.services.indexer.history.worker import QUICK_STEPS
 from stream.services.web.openapi.document import routes
+from tests.support import patience
 from tests.support.balancer import Balancer
 from tests.support.kafka import Command, flags, free_port, fresh_settings, produce, read_json
 from tests.support.opensearch_cluster import call
 from tests.support.people import TOKEN, holder
 from tests.support.receivers import web_receiver
 from tests.support.themes import posts_about
-from tests.support.web import PageClient, iso, scored
+from tests.support.web import PageClient, iso, scored, store_at
 
 SETTINGS = '[[brands]]\nname = "Acme"\n[web]\nallow_private_urls = true\n'
 BOTH = {"Acme": "neutral", "Rivalco": "neutral"}
@@ -58,7 +60,8 @@ def desk(broker, opensearch, tmp_path_factory):
         def start(log, node, *arguments):
             common = ["--store", f"{node}/{name}", "--config", folder / "settings.toml"]
             env = {"POLARITY_WEB__TOKEN": TOKEN}
-            command = Command([*arguments, *common, *flags(kafka)], folder / f"{log}.log", env)
+            words = [*arguments, *common, *flags(kafka)]
+            command = Command(words, folder / f"{log}.log", env, patience.__name__)
             running.callback(command.kill)
             return command
 
@@ -70,6 +73,7 @@ def desk(broker, opensearch, tmp_path_factory):
         indexer.wait_until(lambda: admin.do("GET", "status")["posts"] == len(POSTS))
         yield SimpleNamespace(
             kafka=kafka,
+            store=f"{opensearch}/{name}",
             topics=topics,
             indexer=indexer,
             pages=pages,
@@ -141,6 +145,13 @@ def test_a_session_a_role_and_a_key_hold_on_both_from_the_next_request(desk):
 def test_both_give_the_same_figures_and_lists(desk):
     do = desk.admin.do
     desk.indexer.wait_until(lambda: do("GET", "status")["posts"] == len(POSTS) + 1)
+    # History gives posts their language and brands, which would change the second answer.
+    with store_at(desk.store, "read") as store:
+        remaining = store.backlog().remaining
+        desk.indexer.wait_until(lambda: not any(remaining(step).posts for step in QUICK_STEPS))
+    desk.indexer.wait_until(
+        lambda: {do("GET", "status")["history"]["state"] for _ in desk.pages} == {"idle"}
+    )
     span = f"from={iso(time.time() - 86_400)}&to={iso(time.time() + 60)}"
     for route in ("overview", "languages", "terms", "authors", "theme-changes"):
         assert do("GET", f"{route}?{span}") == do("GET", f"{route}?{span}")
