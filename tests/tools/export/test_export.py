@@ -22,6 +22,7 @@ from stream.tools.export.rows import EXPORT_COLUMNS
 from stream.tools.export.run import Export
 from tests.store import oracle
 from tests.support.commands import run
+from tests.support.kafka import free_port
 from tests.support.needs import library
 from tests.support.web import NOON, add, delete, iso, label, scored, store_at
 
@@ -252,6 +253,14 @@ def test_since_refuses_a_file_that_it_cannot_follow(filled, tmp_path, ending):
     with pytest.raises(InputError, match=r"was not written by|has no foreign.*since beside it"):
         export(filled, out, foreign)
     assert not out.exists()
+
+
+def test_a_store_that_is_down_promises_no_second_try(tmp_path):
+    library("opensearchpy")
+    down = f"http://127.0.0.1:{free_port()}/posts"
+    with pytest.raises(ServiceError, match=r"does not answer\. Check that it is running\.$"):
+        run("export", "--store", down, "--out", tmp_path / "posts.csv")
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_old_export_is_warned_of_and_then_refused(filled, tmp_path, monkeypatch):
