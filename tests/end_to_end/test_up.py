@@ -9,6 +9,7 @@ import psutil
 from stream.tools.backup.archive import open_archive
 from stream.tools.up.parts import listening_error
 from tests.support.kafka import free_port, http_get, scrape, wait_until
+from tests.support.processes import has_ended, with_argument
 
 TOKEN = "a-secret-of-the-page"
 POSTS = "id,text\n1,Acme lost my bag\n2,I love Acme\n"
@@ -23,11 +24,6 @@ def api(port, route, body=None, method=None):
     )
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
         return json.load(response)
-
-
-def alive(processes):
-    _, left = psutil.wait_procs(processes, timeout=0)
-    return [each for each in left if each.status() != psutil.STATUS_ZOMBIE]
 
 
 def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity, jetstream):
@@ -58,7 +54,7 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
         assert http_get(address(part), "/readyz")[0] == 200
     assert "Another `polarity up`" in polarity("up", "--data", data, expect=1).stderr
 
-    next(each for each in processes if "scorer" in each.cmdline()).kill()
+    with_argument("scorer", processes)[0].kill()
     up.wait_until(lambda: "scorer: " in http_get(port, "/readyz")[1])
     polarity("replay", tmp_path / "posts.csv", "--config", data / "running.toml")
     up.wait_until(lambda: api(port, "status")["posts"] == 3)
@@ -79,7 +75,9 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
     processes = psutil.Process(up.process.pid).children(recursive=True)
     up.process.kill()
     old_port = address("  kafka")
-    wait_until(lambda: not alive(processes) and not listening_error("127.0.0.1", old_port), 10)
+    wait_until(
+        lambda: all(map(has_ended, processes)) and not listening_error("127.0.0.1", old_port)
+    )
     data = data.rename(tmp_path / "moved")
     jetstream.post("Acme posted while the desk was down")
     with socket.create_server(("127.0.0.1", old_port)):
@@ -89,7 +87,7 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
     up.wait_until(lambda: api(port, "status")["posts"] == 5)
     assert api(port, "post?id=2")["post"]["correction"]["label"] == "negative"
     assert up.stop(signal.SIGINT) == 0
-    assert not alive(processes)
+    assert all(map(has_ended, processes))
     assert (data / "kafka/topics/.kafka_cleanshutdown").exists()
     assert "Traceback" not in up.log
     told = polarity("backup", "--data", data, "--out", tmp_path / "backup.zip").stderr
