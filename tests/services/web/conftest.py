@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import pytest
 
 from stream.kafka.topics import ensure_topics
@@ -8,19 +10,18 @@ from tests.support.web import PageClient
 BRANDS = '[[brands]]\nname = "Acme"\n[[brands]]\nname = "Rivalco"\n[[brands]]\nname = "Quiet"\n'
 
 
-@pytest.fixture(scope="package")
-def site(broker, tmp_path_factory):
-    """One running page for many tests. Each keeps to brands or words of its own."""
-    folder = tmp_path_factory.mktemp("site")
-    (folder / "settings.toml").write_text(BRANDS)
+@contextmanager
+def running_page(client_class, broker, folder, settings, env=None):
+    """A page with a store and topics of its own, which must stop cleanly."""
+    (folder / "settings.toml").write_text(settings)
     kafka = fresh_settings(broker)
     topics = ensure_topics(kafka)
     arguments = ["--store", folder / "posts.sqlite", "--config", folder / "settings.toml"]
-    command = Command(["web", "--port", 0, *arguments, *flags(kafka)], folder / "web.log")
+    command = Command(["web", "--port", 0, *arguments, *flags(kafka)], folder / "web.log", env)
     try:
-        client = PageClient(command)
-        client.kafka, client.topics = kafka, topics
-        yield client
+        page = client_class(command)
+        page.kafka, page.topics = kafka, topics
+        yield page
         assert command.stop() == 0
         assert "Traceback" not in command.log, command.log
     finally:
@@ -28,27 +29,21 @@ def site(broker, tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
+def site(broker, tmp_path_factory):
+    """One running page for many tests. Each keeps to brands or words of its own."""
+    with running_page(PageClient, broker, tmp_path_factory.mktemp("site"), BRANDS) as page:
+        yield page
+
+
+@pytest.fixture(scope="package")
 def guarded_site(broker, tmp_path_factory):
     """Shared by many tests, each of which keeps to people and posts of its own."""
-    folder = tmp_path_factory.mktemp("guarded")
-    (folder / "settings.toml").write_text(SETTINGS)
-    kafka = fresh_settings(broker)
-    topics = ensure_topics(kafka)
-    arguments = ["--store", folder / "posts.sqlite", "--config", folder / "settings.toml"]
-    command = Command(
-        ["web", "--port", 0, *arguments, *flags(kafka)],
-        folder / "web.log",
-        env={"POLARITY_WEB__TOKEN": TOKEN},
-    )
-    try:
-        page = GuardedPage(command)
-        page.kafka, page.topics, page.admin = kafka, topics, holder(page, TOKEN)
+    folder, env = tmp_path_factory.mktemp("guarded"), {"POLARITY_WEB__TOKEN": TOKEN}
+    with running_page(GuardedPage, broker, folder, SETTINGS, env) as page:
+        page.admin = holder(page, TOKEN)
         yield page
-        assert command.stop() == 0
-        unwanted = ("Traceback", TOKEN, "invite-", "session-", "polarity-key-")
-        assert not any(word in command.log for word in unwanted)
-    finally:
-        command.kill()
+    secrets = (TOKEN, "invite-", "session-", "polarity-key-")
+    assert not any(each in page.command.log for each in secrets)
 
 
 @pytest.fixture
