@@ -95,6 +95,7 @@ def test_the_filters_by_keyboard_and_a_request_that_fails(site, tab):
     tab.keyboard.type("lost ")
     expect(tab).to_have_url(f"{site.url}?brand=Filtered&period=6h&q=lost")
     expect(tab.get_by_role("searchbox")).to_have_value("lost ")
+    tab.keyboard.type(" ")  # Back also drops what is typed and not yet searched for.
     tab.go_back()
     expect(tab.get_by_role("searchbox")).to_have_value("")
 
@@ -117,8 +118,12 @@ def test_losses_are_said_in_plain_words(site, tab):
     expect(notice.get_by_text("Missed 1,500 posts")).to_be_visible()
     assert not re.search("Lost|Kafka|topic|offset", notice.inner_text())
 
-    answer["problem"] = "Kafka does not answer."
+    answer["warning"] = "A replica is missing."
     banner = tab.locator("#banner")
+    expect(banner).to_contain_text("Needs attention")
+    assert "Not updating" not in tab.locator("body").inner_text()
+
+    answer["problem"] = "Kafka does not answer."
     expect(banner).to_contain_text("Not updating")
     assert "Kafka" not in banner.inner_text()
     banner.locator("summary").press("Enter")

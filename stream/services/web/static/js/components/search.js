@@ -66,8 +66,12 @@ function useSearch() {
   }
 
   useOnChange(address.q, () => {
-    // A pause in typing must not undo a space before it, or the letters after it.
-    if (timer.current === undefined && address.q !== typed.trim()) setTyped(address.q);
+    // A pause in typing must not undo a space before it.
+    if (address.q === typed.trim()) return;
+    // The search was changed from elsewhere, as by Back, and earlier typing must not undo that.
+    clearTimeout(timer.current);
+    timer.current = undefined;
+    setTyped(address.q);
   });
   useLayoutEffect(() => () => clearTimeout(timer.current), []);
   return { typed, type, searchNow };
