@@ -1,7 +1,7 @@
 // Signing in with an invitation link or the page's token, and signing out.
 
 import { ApiError, asApiError, get, send, startSession } from "../api.js";
-import { createContext, html, useCallback, useLayoutEffect, useState } from "../preact.js";
+import { createContext, html, useCallback, useLayoutEffect, useRef, useState } from "../preact.js";
 import { useLatest, useProvided, useWindowEvent } from "./lifecycle.js";
 import { useToast } from "./toast.js";
 
@@ -39,12 +39,20 @@ export function SessionProvider({ children }) {
   // With no answer at all, the page itself says that the server is away.
   const state = !known ? "starting" : account && !account.person ? "locked" : "open";
 
+  const checks = useRef({ asked: 0, answered: 0 });
   const check = useCallback(async () => {
+    const turn = ++checks.current.asked;
     const outcome = await get("session").catch(asApiError);
-    setKnown((last) =>
-      outcome instanceof ApiError ? (last ?? { account: null }) : { account: outcome },
-    );
-    return !(outcome instanceof ApiError) && Boolean(outcome.person);
+    if (outcome instanceof ApiError) {
+      setKnown((last) => last ?? { account: null });
+      return false;
+    }
+    // A late answer from before signing in would lock the page again, and wipe what is on it.
+    if (turn > checks.current.answered) {
+      checks.current.answered = turn;
+      setKnown({ account: outcome });
+    }
+    return Boolean(outcome.person);
   }, []);
 
   /** @type {Session["signIn"]} */
