@@ -94,7 +94,13 @@ def test_an_alert_is_previewed_tested_saved_and_its_failed_message_retried(
         incident = tab.locator(".incident", has_text="1 post matches “Recalls <b>”")
         expect(incident).to_contain_text("Sent to ann@acme.example")
         expect(incident).to_contain_text("Nothing is at that address")
-        hook.answer = None
+
+        def mend_the_hook(route):
+            hook.answer = None
+            route.continue_()
+
+        # Any sooner, and an automatic retry could succeed and take the button away.
+        tab.route("**/api/incident/retry?*", mend_the_hook)
         incident.get_by_role("button", name="Try again now").click()
         expect(incident).to_contain_text("Sent to Webhook")
         assert hook.received[-1].path == "/s3cret"

@@ -2,18 +2,26 @@
 
 from playwright.sync_api import expect
 
-from stream.services.indexer.history.plan import Change
+from stream.services.indexer.history.plan import Change, Plan
 from stream.services.indexer.history.progress import Progress
 from tests.support.web import NOON, store_at
+
+
+def is_at_rest(site, store):
+    """Until it is done with earlier tests' brands and posts, history notes its own progress."""
+    facts, brands = store.facts(), {each["name"] for each in site.get("brands")["brands"]}
+    plan, progress = Plan.of(facts), Progress.of(facts)
+    is_busy = plan.changes or progress.state != "idle" or any(progress.waiting.values())
+    return plan.rules.keys() == brands and not is_busy
 
 
 def test_progress_is_told_in_plain_words(site, tab):
     def report(*fields, **others):
         store.backlog().note(Progress(*fields, **others).as_facts())
 
-    site.command.wait_until(lambda: site.get("status")["history"]["state"] == "idle")
     notice = tab.locator("#history")
     with store_at(site.command.log_file.with_name("posts.sqlite"), "revise") as store:
+        site.command.wait_until(lambda: is_at_rest(site, store))
         try:
             report([Change("brand_added", "<b>Acme"), Change("model")], 250, 1000, NOON)
             tab.goto(site.url)
@@ -27,7 +35,7 @@ def test_progress_is_told_in_plain_words(site, tab):
             report(problem="The disk is full.")
             notice.get_by_text("Details").press("Enter")
             expect(notice.get_by_text("The disk is full.")).to_be_visible()
-            expect(tab.locator("#toast")).to_be_empty()
+            assert tab.locator("#toast").inner_text() == ""  # Waiting would outlast any toast.
         finally:
             report()
     expect(notice).to_have_count(0)

@@ -42,6 +42,7 @@ def test_the_model_is_described_in_plain_words_and_its_news_follows_the_user(sit
     report({"status": status, "decision/shown": decision})
     for text in ("5 more random picks needed", "between 57% and 84%", "says nothing about real"):
         expect(view).to_contain_text(text)
+    expect(view).to_contain_text("The model stays as it was")
     for jargon in ("Enough", "0.107", "log loss", "Member", model.version):
         assert jargon not in view.inner_text()
     view.get_by_text("Details").press("Enter")

@@ -63,7 +63,7 @@ def test_the_first_screen_says_who_since_when_and_why(site, tab, start):
     tab.keyboard.press("Escape")
     expect(posts_figure(tab)).to_have_text("240")
 
-    tab.locator(".why-card .term").first.click()
+    tab.locator(".why-card .terms:not([aria-busy]) .term").first.click()
     expect(tab.get_by_role("searchbox")).to_have_value('"lost luggage"')
     expect(posts_figure(tab)).to_have_text("60")
     expect(tab.locator(".line-name")).to_have_text(["Sinking"])
@@ -114,9 +114,12 @@ def test_dates_and_filters_are_typed_shared_and_removed_by_keyboard(site, tab, s
 def test_a_finger_picks_a_time_on_a_phone(site, chromium, start):
     size = {"width": 390, "height": 844}
     with chromium.new_context(viewport=size, has_touch=True, is_mobile=True) as context:
+        context.set_default_timeout(60_000)
         tab = context.new_page()
         tab.goto(f"{tale(site, start)}&chart=split")
         expect(posts_figure(tab)).to_have_text("240", timeout=60_000)
+        # The reasons come last, and push the chart down.
+        expect(tab.locator(".story")).to_contain_text("posts speak of", timeout=60_000)
         box, screen = tab.locator(".over").bounding_box(), context.new_cdp_session(tab)
 
         def touch(kind, *places):

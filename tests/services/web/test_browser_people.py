@@ -1,4 +1,5 @@
 import re
+import time
 
 from playwright.sync_api import expect
 
@@ -6,6 +7,15 @@ from stream.settings.kafka import KafkaSettings
 from tests.support.kafka import free_port
 from tests.support.people import TOKEN, holder
 from tests.support.web import add, scored, store_at
+
+
+def type_without_pause(tab, text):
+    """The keys all carry one time, however far apart a busy machine delivers them."""
+    keyboard, now = tab.context.new_cdp_session(tab), time.time()
+    for key in text:
+        for kind in ("keyDown", "keyUp"):
+            event = {"type": kind, "key": key, "text": key, "timestamp": now}
+            keyboard.send("Input.dispatchKeyEvent", event)
 
 
 def test_a_token_guards_a_page_that_outlives_its_broker(start_page, tab, tmp_path):
@@ -89,8 +99,8 @@ def test_a_person_is_invited_works_through_their_inbox_and_is_removed(guarded_si
     expect(rows).to_have_count(2)
     press("j")
     press("h")
+    tab.locator("#toast", has_text="Marked handled").hover()  # So that its Undo does not time out.
     expect(rows).to_have_text([re.compile("kite")])
-    expect(tab.locator("#toast")).to_contain_text("Marked handled")
     press("Shift+Z")
     expect(rows).to_have_text([re.compile("trunk"), re.compile("kite")])
     expect(tab.locator(".inbox-count")).to_have_text("2 open")
@@ -101,7 +111,7 @@ def test_a_person_is_invited_works_through_their_inbox_and_is_removed(guarded_si
     drawer.get_by_role("button", name="Reassign").press("Enter")
     expect(drawer.get_by_role("button", name="Noor <i> (you)")).to_be_focused()
     press("ArrowUp")
-    tab.keyboard.type("noor <")
+    type_without_pause(tab, "noor <")
     expect(drawer.get_by_role("button", name="Noor <i> (you)")).to_be_focused()
     press("Escape")
     press("n")

@@ -30,6 +30,8 @@ def test_a_report_is_set_up_mailed_downloaded_and_made_by_the_command(
     site = start_page(kafka, env={"POLARITY_WEB__ALLOW_PRIVATE_URLS": "true"})
     site.kafka, site.topics, admin = kafka, topics, Visitor(site)
     admin.do("PUT", "brands/Acme", {"match": ["acme"]})
+    # With posts to go through, the end of that work could take the place of a toast below.
+    site.command.wait_for_log("Applying to 0 stored posts")
     at, verdict = time.time() - 3 * 86400, "Net sentiment towards Acme was "
     bad = {"label": "negative", "brands": {"Acme": "negative"}}
     publish(site, *(scored(n, f"acme lost my <b>bag</b> {n}", at=at + n, **bad) for n in range(12)))
@@ -38,7 +40,8 @@ def test_a_report_is_set_up_mailed_downloaded_and_made_by_the_command(
         tab.goto(f"{site.url}?view=reports&brand=Acme")
         tab.get_by_role("button", name="Mail a report").press("Enter")
         tab.get_by_role("button", name="Save", exact=True).click()
-        expect(tab.get_by_role("alert")).to_have_text("Add an address to send the report to.")
+        refusal = tab.get_by_role("dialog").get_by_role("alert")
+        expect(refusal).to_have_text("Add an address to send the report to.")
         tab.get_by_role("button", name="Add Mail").press("Enter")
         tab.keyboard.type("boss@example.com, nobody@example.com")
         tab.get_by_label("Server", exact=True).fill("127.0.0.1")
@@ -55,7 +58,7 @@ def test_a_report_is_set_up_mailed_downloaded_and_made_by_the_command(
 
         tab.get_by_role("button", name="Send it now").press("Enter")
         tab.get_by_role("button", name="Send", exact=True).click()
-        expect(tab.get_by_role("alert")).to_contain_text("Not sent to nobody@example.com: The mail")
+        expect(refusal).to_contain_text("Not sent to nobody@example.com: The mail")
         assert verdict in mailbox.received[0].mail.get_body(["html"]).get_content()
         tab.keyboard.press("Escape")
 

@@ -76,7 +76,10 @@ def test_review_keeps_up_with_quick_hands_even_where_storage_is_blocked(site, ta
         """for (const name of ["localStorage", "sessionStorage"])
           Object.defineProperty(window, name, { get() { throw new Error("blocked"); } });"""
     )
-    tab.goto(queue_of(site, "Hasty", 4))
+    address = queue_of(site, "Hasty", 4)
+    # A menu of languages would otherwise move the buttons in the middle of a slow click.
+    with tab.expect_response("**/api/facets"):
+        tab.goto(address)
     text, stage = tab.locator(".stage .text"), tab.locator(".stage")
     first = text.inner_text()
     expect(tab.locator(".reason")).to_have_text("Random pick")

@@ -108,6 +108,8 @@ def test_a_reason_on_the_overview_is_read_kept_compared_and_filtered_by(site, ta
     tab.goto(f"{site.url}?view=themes&show=time&period=1h&source=lounge&from={start}&to={end}")
     expect(tab.get_by_role("heading", name="The main themes")).to_be_visible()
 
+    # While the theme is being applied, the list and its export may differ.
+    site.command.wait_until(lambda: not site.get("themes", suggested=0)["applying"])
     tab.goto(address)
     tab.get_by_role("combobox", name="Theme").select_option(name)
     expect(tab.locator(".total")).to_have_text(re.compile(r"^\d\d$"))  # Of 194.

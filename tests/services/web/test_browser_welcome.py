@@ -18,6 +18,7 @@ def test_from_an_empty_desk_to_its_overview(kafka_settings, topics, start_page, 
     step = tab.locator(".welcome-step > h2")
 
     viewer = tab.context.browser.new_page()
+    viewer.set_default_timeout(60_000)
     viewer.goto(f"{page.url}#{admin.invite('Reader', 'viewer')}")
     expect(viewer.locator(".welcome")).to_contain_text("An editor or an admin can")
 

@@ -132,7 +132,7 @@ def test_an_admin_adds_mends_and_removes_a_source(desk, mastodon, tab):
     expect(tab.get_by_placeholder("Saved.")).to_have_value("")
     tab.get_by_role("textbox", name="Server").fill("http://127.0.0.1:1")
     tab.keyboard.press("Enter")
-    expect(tab.get_by_role("alert")).to_contain_text("enter the token again")
+    expect(tab.get_by_role("dialog").get_by_role("alert")).to_contain_text("enter the token again")
     tab.keyboard.press("Escape")
 
     row.get_by_role("button", name="Pause").press("Enter")

@@ -163,7 +163,8 @@ def test_correcting_a_workbook_and_importing_it_with_its_labels(site, upload, ta
     tab.get_by_role("combobox", name="Order of dates").select_option("dmy")
     tab.get_by_role("combobox", name="Time zone").select_option("Europe/Paris")
     tab.get_by_role("checkbox", name="Use the labels").press("Space")
-    expect(tab.get_by_role("alert")).to_contain_text("Say what each means below.")
+    region = tab.get_by_role("region", name="Upload", exact=True)
+    expect(region.get_by_role("alert")).to_contain_text("Say what each means below.")
     tab.get_by_role("combobox", name="“angry” means").select_option("negative")
     expect(preview).to_contain_text("Negative")
     tab.get_by_text("1 row will be left out").click()
@@ -182,9 +183,9 @@ def test_correcting_a_workbook_and_importing_it_with_its_labels(site, upload, ta
     expect(tab.get_by_text("Imported 1 post.")).to_be_visible()
 
     tab.get_by_role("button", name="Upload another file").press("Enter")
-    expect(tab.get_by_role("region", name="Upload", exact=True)).to_be_focused()
+    expect(region).to_be_focused()
     dropped = tab.evaluate_handle(
         "const d = new DataTransfer(); d.items.add(new File(['%PDF-1'], 'a.pdf')); d"
     )
     tab.get_by_text("Drop a file").dispatch_event("drop", {"dataTransfer": dropped})
-    expect(tab.get_by_role("alert")).to_contain_text("This is a PDF file.")
+    expect(region.get_by_role("alert")).to_contain_text("This is a PDF file.")
