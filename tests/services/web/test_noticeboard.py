@@ -13,11 +13,14 @@ from stream.services.web.upload_relay import UploadRelay
 from stream.services.web.upload_steps import Look
 from stream.services.web.uploads import Uploads
 from stream.settings import load_settings
+from tests.support import patience
 from tests.support.kafka import produce, wait_until
 
 
 @pytest.fixture
-def start_board(kafka_settings):
+def start_board(kafka_settings, monkeypatch):
+    monkeypatch.setattr("stream.services.web.noticeboard._PATIENCE_SECONDS", patience.SECONDS)
+
     def start(**kafka):
         named = {"bootstrap": kafka_settings.bootstrap, "prefix": kafka_settings.prefix}
         board = Noticeboard(load_settings(kafka=named | kafka, web={"index": False}))
