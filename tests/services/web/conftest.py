@@ -3,6 +3,7 @@ from contextlib import contextmanager
 import pytest
 
 from stream.kafka.topics import ensure_topics
+from tests.support import patience
 from tests.support.kafka import Command, flags, fresh_settings
 from tests.support.people import SETTINGS, TOKEN, GuardedPage, holder
 from tests.support.web import PageClient
@@ -17,7 +18,8 @@ def running_page(client_class, broker, folder, settings, env=None):
     kafka = fresh_settings(broker)
     topics = ensure_topics(kafka)
     arguments = ["--store", folder / "posts.sqlite", "--config", folder / "settings.toml"]
-    command = Command(["web", "--port", 0, *arguments, *flags(kafka)], folder / "web.log", env)
+    words = ["web", "--port", 0, *arguments, *flags(kafka)]
+    command = Command(words, folder / "web.log", env, patience.__name__)
     try:
         page = client_class(command)
         page.kafka, page.topics = kafka, topics
