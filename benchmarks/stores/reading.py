@@ -21,7 +21,7 @@ from stream.kafka.local.broker import LocalBroker, free_port
 
 CAP_SECONDS = 20
 _FIRST_CAP_SECONDS, _LONGEST_WAIT_SECONDS = 120, 600
-_ASKINGS, _SECONDS_A_REQUEST = 5, 1.5
+_ASKINGS, _SECONDS_A_REQUEST = 5, 4
 _TRICKLE_ROUNDS = 7
 
 
