@@ -3,9 +3,9 @@ import re
 import pytest
 
 from stream.settings import Settings
+from stream.settings.up import UpSettings
 from stream.tools.up.desk import Desk
 from stream.tools.up.folder import DataFolder
-from stream.tools.up.run import _UpSettings
 from tests.support.deploy import DEPLOY, ROOT, read_yaml, run, shipped_rules
 from tests.support.needs import program
 
@@ -30,7 +30,7 @@ def test_prometheus_looks_for_each_part_of_a_desk_at_its_usual_port(tmp_path):
         "ingest": desk.page_sources,
     }
     listening = {job: part.listener.url for job, part in parts.items()}
-    listening["supervisor"] = f"http://127.0.0.1:{_UpSettings.usual_metrics_port}"
+    listening["supervisor"] = f"http://127.0.0.1:{UpSettings.usual_metrics_port}"
     config = read_yaml(DEPLOY / "prometheus/up.yml")
     scraped = {
         job["job_name"]: f"http://{job['static_configs'][0]['targets'][0]}"
