@@ -98,8 +98,8 @@ def _prepare(config, texts):
     with reusing_vectors():
         adapted = ensemble.adapt(starter, sample.texts, sample.labels)
         scored, vectors = matched.score(starter).messages(), encode_posts(starter, matched)
-        exact = matched.score(adapted)
-    _, kept, close_calls = rescore_posts(adapted, matched, vectors)
+        rows, kept, close_calls = rescore_posts(adapted, matched, vectors)
+        exact = matched.score(adapted).take(rows)
     differs = kept.labels != exact.labels
     differs[kept.mention_posts[kept.mention_labels != exact.mention_labels]] = True
     rounding = {
