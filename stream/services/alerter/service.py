@@ -200,7 +200,10 @@ class Alerter(Collector):
         self._next_check = now + _LEAST_PAUSE
         facts = self._store.facts()
         check_names(facts, self._settings)
-        state = (self._store.summary().revision, self._watch.rows, facts.get("history progress"))
+        summary = self._store.summary()
+        # A post from a clock that is ahead comes into view later, with no change to the store.
+        in_view = summary.extent and min(summary.extent[1], int(now))
+        state = (summary.revision, in_view, self._watch.rows, facts.get("history progress"))
         is_idle = state == self._checked and now < self._checked_at + _IDLE_PAUSE
         if is_idle and not self._watcher.is_confirming:
             return

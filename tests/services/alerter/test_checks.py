@@ -18,15 +18,9 @@ from stream.settings.kafka import KafkaSettings
 from stream.watch.alerts import AlertRule, checked_alert
 from stream.watch.brands import Brands
 from stream.watch.in_force import BrandsInForce
-from stream.watch.incidents import IncidentTopic
+from tests.support.incidents import TopicInMemory
 from tests.support.talk import DAY, HOUR, post, talk, usual_days
 from tests.support.web import NOON, add, store_at
-
-
-class TopicInMemory(IncidentTopic):
-    def edit(self, decide):
-        rows = {**self.rows, **decide(self.rows)}
-        self.rows = {key: value for key, value in rows.items() if value is not None}
 
 
 class Alerts:
