@@ -17,7 +17,7 @@ from stream.kafka.tls import tls_context
 from stream.settings.web import WebSettings
 from stream.store.interface import OpenMode, StoreUnavailableError
 from stream.store.opensearch.address import parse_address
-from stream.store.opensearch.refusals import MISSING_SHARDS, NOT_OPENSEARCH
+from stream.store.opensearch.refusals import NOT_OPENSEARCH
 from stream.store.opensearch.refusals import RefusedError as RefusedError
 from stream.store.opensearch.unanswered import WrongSettingsError, unanswered
 
@@ -119,7 +119,7 @@ class Connection:
                 failure = _shard_failure(answer) if action in _SEARCHES else None
             except RefusedError as error:
                 # With no other shard to answer, OpenSearch refuses the whole search.
-                if str(error) != MISSING_SHARDS:
+                if not error.lacks_shards:
                     raise
                 failure = error
             if not failure:

@@ -86,6 +86,10 @@ class RefusedError(StoreUnavailableError):
         self.error = error
         super().__init__(self._explanation())
 
+    @property
+    def lacks_shards(self) -> bool:
+        return self._explanation() == MISSING_SHARDS
+
     def _explanation(self) -> str:
         causes = list(_causes(self.error))
         if self.status >= 500:
