@@ -51,8 +51,9 @@ def relay(settings, source, sink):
 
 def test_every_client_outlasts_expiry_an_outage_and_refused_tokens(cluster, caplog):
     caplog.set_level(logging.DEBUG, "stream")
-    client = cluster.provider.register(lifetime=3)
+    client = cluster.provider.register()
     settings = cluster.oauth_settings(client)
+    tokens = token_source(settings.oauth, "kafka.oauth")
     owner, names = cluster.as_owner(settings), settings.topic_names()
     raw, scored = names["raw"], names["scored"]
     group = ("group", f"{settings.prefix}.scorer", "Read")
@@ -80,7 +81,11 @@ def test_every_client_outlasts_expiry_an_outage_and_refused_tokens(cluster, capl
         relay(settings, raw, scored) as relaying,
     ):
         follower.follow(lambda state: None)
-        send_until(lambda: follower.state and len(client.tokens) > 3)
+        send_until(lambda: follower.state)
+        # Only now, because a client gives up if its very first token expires on the way.
+        client.lifetime = 3
+        tokens._renew()
+        send_until(lambda: len(client.tokens) > 4)
         all_arrive()
 
         client.trouble = (503, "")
@@ -91,7 +96,7 @@ def test_every_client_outlasts_expiry_an_outage_and_refused_tokens(cluster, capl
         all_arrive()
         wait_until(lambda: relaying.done() or committed(owner) == len(sent))
 
-    stop_renewing(token_source(settings.oauth, "kafka.oauth"))
+    stop_renewing(tokens)
     # An outage longer than the group's session repeats what was not yet committed.
     assert list(dict.fromkeys(record.key for record in read_topic(owner, scored))) == sent
     assert "Cannot renew the OAuth token" in caplog.text

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 import time
+from contextlib import aclosing
 
 import pytest
 from aiohttp import StreamReader
@@ -37,13 +38,31 @@ def test_a_dropped_connection_is_made_again(service, read):
 
 
 @pytest.mark.slow
-def test_a_stalled_connection_is_given_up(service, read):
+def test_a_stalled_connection_is_given_up(service, read, monkeypatch):
+    """The source's clock runs only during the stall, so a pause of the machine loses no post."""
+    source, ours = service.source(stall_timeout=0.2), threading.current_thread()
+    events, began, ended = source.events, [], []
+
+    async def timed_events(*arguments):
+        async with aclosing(events(*arguments)) as stream:
+            async for event in stream:
+                began.append(time.monotonic())
+                yield event
+
+    def clock(loop):
+        now = time.monotonic()
+        if threading.current_thread() is not ours:
+            return now
+        return min(ended, default=now) - min(began, default=now)
+
+    monkeypatch.setattr(source, "events", timed_events)
+    monkeypatch.setattr(asyncio.BaseEventLoop, "time", clock)
     service.server.post("before")
     service.server.stall()
     service.server.post("after")
-    result = read(service.source(stall_timeout=1), events_until_second_post(service))
-    assert result.texts[-1] == "after"
-    assert result.reconnects("stall") >= 1
+    result = read(source, events_until_second_post(service), lambda: ended.append(time.monotonic()))
+    assert (result.texts[0], result.texts[-1]) == ("before", "after")
+    assert result.reconnects("stall") == 1
 
 
 @pytest.mark.slow
