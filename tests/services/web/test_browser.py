@@ -43,8 +43,8 @@ def test_posts_arrive_live_stay_text_and_fit_a_phone(site, tab):
 
 
 def test_the_list_holds_still_for_a_reader_and_pages_back(site, tab):
-    brands = {"Reader": "neutral"}
-    publish(site, *(scored(f"p{n}", f"post {n}", ago=60 + n, brands=brands) for n in range(30)))
+    brands, newest = {"Reader": "neutral"}, time.time() - 60
+    publish(site, *(scored(f"p{n}", f"post {n}", at=newest - n, brands=brands) for n in range(30)))
     tab.goto(f"{site.url}?brand=Reader&period=1h")
     links, drawer = tab.locator(".post .open"), tab.get_by_role("dialog", name="Post")
     expect(links).to_have_count(25)
@@ -132,10 +132,9 @@ def test_losses_are_said_in_plain_words(site, tab):
 
 def test_a_query_is_typed_mended_and_highlighted(site, tab):
     texts = ["😡 Lost my bags, and the baggy coat", "Luggage costs $40 now", "A lovely flight"]
-    brands = {"Queried": "neutral"}
-    publish(
-        site, *(scored(f"typed{n}", text, ago=n, brands=brands) for n, text in enumerate(texts))
-    )
+    brands, now = {"Queried": "neutral"}, time.time()
+    posts = [scored(f"typed{n}", text, at=now - n, brands=brands) for n, text in enumerate(texts)]
+    publish(site, *posts)
     tab.goto(f"{site.url}?brand=Queried&period=1h")
     expect(tab.locator(".total")).to_have_text("3")
 

@@ -1,5 +1,7 @@
 """The brands view, in Chromium."""
 
+import time
+
 from playwright.sync_api import expect
 
 from tests.support.web import publish, scored
@@ -7,7 +9,8 @@ from tests.support.web import publish, scored
 
 def test_a_brand_is_added_refined_renamed_and_removed(site, tab):
     texts = ["Glimmo lost my <b>bag</b>", "the glimmo river", "@GlimmoCare my bag!", "glimmo is ok"]
-    publish(site, *(scored(f"glimmo{n}", text, ago=n) for n, text in enumerate(texts)))
+    now = time.time()
+    publish(site, *(scored(f"glimmo{n}", text, at=now - n) for n, text in enumerate(texts)))
     preview, keys = tab.get_by_role("region", name="Preview"), tab.keyboard
     marks = preview.locator("mark")
 
