@@ -51,6 +51,8 @@ def test_a_report_is_set_up_mailed_downloaded_and_made_by_the_command(
         tab.keyboard.press("Enter")
         row = tab.locator(".reports > li")
         expect(row).to_contain_text("Acme · Every Monday at 08:00 · Next on Mon")
+        # The zone is saved after the report, whose row a poll may show in between.
+        expect(tab.get_by_role("dialog")).to_be_hidden()
         assert site.get("time-zone") == {"name": "UTC"}
         tab.get_by_label("The team’s time zone").select_option("Asia/Tokyo")
         tab.get_by_role("button", name="Save the zone").press("Enter")
