@@ -4,6 +4,9 @@ import asyncio
 import gzip
 import io
 import json
+import sys
+from contextlib import closing
+from email import message_from_string
 from types import SimpleNamespace
 
 import openpyxl
@@ -12,14 +15,37 @@ from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 
 from ensemble.errors import InputError
-from stream.services.web.calls import PERSON, Person
+from stream.inputs.upload.job import Choices
+from stream.services.web.calls import PERSON, Call, Person
+from stream.services.web.noticeboard import Noticeboard
+from stream.services.web.upload_relay import UploadRelay
+from stream.services.web.upload_steps import UploadSteps
 from stream.services.web.uploads import Uploads
-from stream.services.web.views.uploads import receive
+from stream.services.web.views.uploads import cancel, receive, start
 from stream.settings import load_settings
-from tests.support.kafka import produce, read_json
-from tests.support.web import labels_of, publish, scored
+from stream.watch.brands import Brands
+from tests.support import patience
+from tests.support.kafka import produce, read_json, wait_until
+from tests.support.openapi import check_exchange
+from tests.support.web import Answer, labels_of, publish, scored
 
 JSON = {"Content-Type": "application/json"}
+# The real worker, but it holds its hundredth post until it is cancelled, and so cannot end first.
+HELD_WORKER = """
+import runpy, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+from stream.inputs.upload.accounting import AccountingLog
+
+def held(log, items=AccountingLog.items):
+    for number, item in enumerate(items(log), 1):
+        if number == 100:
+            signal.sigwait([signal.SIGTERM])
+            signal.getsignal(signal.SIGTERM)()
+        yield item
+
+AccountingLog.items = held
+runpy.run_module("stream.inputs.upload", run_name="__main__")
+"""
 
 
 class Uploaded:
@@ -89,13 +115,28 @@ def test_a_fault_in_the_last_row_means_that_nothing_is_sent(site, upload):
     assert sent(site, "narwhal") == []
 
 
-def test_a_cancelled_import_says_how_much_was_sent(site, upload):
-    file = upload("long.txt", b"a post about a manatee\n" * 30_000)
-    file.start()
-    stopped = site.send("DELETE", f"{file.path}/import").json
+def test_a_cancelled_import_says_how_much_was_sent(site, monkeypatch):
+    monkeypatch.setattr("stream.services.web.uploads._CANCEL_SECONDS", patience.SECONDS)
+    settings = load_settings(kafka={"bootstrap": site.kafka.bootstrap, "prefix": site.kafka.prefix})
+    with closing(Uploads(settings)) as uploads:
+        file = uploads.add("long.txt", "Ann")
+        file.file.write(b"a post about a manatee\n" * 200)
+        file.check(Choices())
+        wait_until(lambda: file.state != "checking")
 
-    assert stopped["state"] == "cancelled"
-    assert stopped["sent"] == len(sent(site, "manatee")) < 30_000
+        held = [sys.executable, "-c", HELD_WORKER]
+        monkeypatch.setattr("stream.services.web.uploads._WORKER", held)
+        steps = UploadSteps(settings, uploads, SimpleNamespace(get_many=lambda ids: {}), Brands)
+        page = SimpleNamespace(upload_relay=UploadRelay(Noticeboard(settings), uploads, steps))
+        call = Call({}, {"id": file.id}, b"{}", Person("Ann", "editor"))
+        start(page, call)
+        wait_until(lambda: file.sent or file.error)
+        body = bytes(cancel(page, call))
+
+    answer = Answer(200, message_from_string("Content-Type: application/json"), body)
+    check_exchange("DELETE", f"/api/uploads/{file.id}/import", None, answer)
+    assert answer.json["state"] == "cancelled"
+    assert answer.json["sent"] == len(sent(site, "manatee")) == 100
 
 
 def test_a_file_over_the_limit_is_refused_before_it_is_read(site):
