@@ -107,7 +107,9 @@ def test_random_labels_check_the_overview_and_the_workbook_explains_the_gap(site
     assert len(row["series"]) == len(answer["series"]["from"])
     assert site.get("overview", **asked, q="15")["current"]["posts"] == 1
 
-    _, rows, _ = sheets_of(site.send("GET", "/api/posts.xlsx?brand=Rosy&period=1h"))
+    # "1h" moves on every 30 seconds, and the estimate with it.
+    same = "{from}/{to}".format(**answer["period"])
+    _, rows, _ = sheets_of(site.send("GET", f"/api/posts.xlsx?brand=Rosy&period={same}"))
     assert [[*row.values()] for row in rows["figures"]] == [
         ["Rosy", 200, -0.15, now["net_sentiment"], low, high, 40]
     ]
