@@ -14,7 +14,7 @@ from stream.services.web import identity
 from stream.services.web.calls import Call, Person
 from stream.services.web.identity import Identities
 from stream.services.web.people import People
-from stream.services.web.roster import clean_name
+from stream.services.web.roster import clean_name, digest
 from stream.services.web.views import all_routes
 from stream.services.web.views import people as people_routes
 from stream.settings.kafka import KafkaSettings
@@ -138,7 +138,7 @@ def test_the_tokens_sessions_and_the_released_cookie_work_until_signed_out(guard
 
 def test_sessions_expire(guarded_site, second_copy, monkeypatch):
     link = guarded_site.admin.invite("Brief", "viewer")
-    wait_until(lambda: second_copy.roster.named("Brief"))
+    wait_until(lambda: digest(link) in second_copy.roster.holders)
     identities = Identities(WebSettings(token=TOKEN), second_copy)
     monkeypatch.setattr(identity, "SESSION_LENGTH", timedelta(seconds=-1))
     for secret in (TOKEN, link):
@@ -205,7 +205,7 @@ def test_until_the_people_are_read_only_the_token_or_an_open_page_lets_anybody_i
 
 def test_an_open_page_holds_a_link_to_its_role_and_promises_no_more(guarded_site, second_copy):
     link = guarded_site.admin.invite("Guest", "viewer")
-    wait_until(lambda: second_copy.roster.named("Guest"))
+    wait_until(lambda: digest(link) in second_copy.roster.holders)
     identities = Identities(WebSettings(), second_copy)
     assert who(identities, {"Authorization": f"Bearer {link}"}) == ("Guest", "viewer")
     assert who(identities, {"Authorization": "Bearer anything"}) == ("Admin", "admin")
