@@ -14,6 +14,7 @@ _LIMITS = {
     "stream.services.indexer.lookout": "_PATIENCE_SECONDS",
     "stream.services.web.catching_up": "_PATIENCE_SECONDS",
     "stream.services.web.noticeboard": "_PATIENCE_SECONDS",
+    "stream.services.web.upload_relay": "_LAST_ANSWER_SECONDS",
 }
 
 
