@@ -176,7 +176,7 @@ def test_workers_share_the_partitions_and_one_takes_over_from_another(team):
     assert sorted(ids(team.store)) == ["0", "1", "2", "3"]
     team.wait(lambda: team.keeping_history == [team.owner("scored", 0).store])
     assert team.losses() == {"unreadable": 1}
-    assert team.store.facts().keys() - facts == {"indexer problem"}
+    assert team.store.facts().keys() == facts | {"indexer problem"}
     assert all(map(is_about_topics, team.store.facts()))
 
 
