@@ -6,6 +6,7 @@ import threading
 import time
 
 from stream.models.store import ModelStore
+from stream.tools.up.folder import DataFolder
 from tests.support.kafka import flags, free_port, fresh_settings, http_get, produce, scrape
 from tests.support.people import TOKEN, holder
 from tests.support.published import sample_labels
@@ -14,6 +15,10 @@ from tests.support.web import PageClient, iso, scored
 
 # Such posts stay out of the figures that are compared.
 LONG_AGO = {"mode": "replay", "created_at": iso(10**9), "lang": "en"}
+# The desk of another test may be starting on the usual ports.
+OWN_PORTS = {
+    f"POLARITY_{table}__METRICS_PORT": "0" for table in ("SCORER", "TRAINER", "ALERTER", "INGEST")
+}
 
 
 def test_a_restored_desk_gives_the_same_figures_and_carries_on(
@@ -21,7 +26,7 @@ def test_a_restored_desk_gives_the_same_figures_and_carries_on(
 ):
     data, file = tmp_path / "desk", tmp_path / "backup.zip"
     port, kafka = free_port(), fresh_settings(broker)
-    up = spawn("up", "--data", data, "--port", port, *flags(kafka))
+    up = spawn("up", "--data", data, "--port", port, *flags(kafka), env=OWN_PORTS)
     old = new_deployment(
         brands=[{"name": "Acme"}],
         web={"token": TOKEN, "allow_private_urls": True},
@@ -91,11 +96,16 @@ def test_a_restored_desk_gives_the_same_figures_and_carries_on(
 
         up.wait_for_log("The page is at", 280)
         polarity("restore", file, "--data", data)
-        assert http_get(port, "/readyz")[0] == 200
+        assert DataFolder(data).user().is_ready
+        # A desk does not wait for its sources, though the page's answer takes them in.
+        status, reason = http_get(port, "/readyz")
+        assert status == 200 or reason.startswith("Other parts are not ready"), reason
         page = PageClient(up)
         admin = holder(page, TOKEN)
         up.wait_until(lambda: admin.send("GET", "post?id=unscored").status == 200)
         up.wait_until(lambda: is_settled(admin))
+        # An alerter that started before the indexer says so until its next check.
+        up.wait_until(lambda: not admin.do("GET", "incidents")["problem"])
         assert figures(admin) == before
         assert all(admin.do("GET", f"post?id={each}") for each in promised)
         assert holder(page, link).signed_in().do("GET", "status")["person"]["name"] == "Ana"

@@ -51,7 +51,8 @@ def test_a_desk_outlives_its_parts_a_crash_and_a_move(tmp_path, spawn, polarity,
 
     up, processes = start()
     for part in ("scorer", "trainer", "alerter", "source-sky", "sources"):
-        assert http_get(address(part), "/readyz")[0] == 200
+        # The page goes by the desk's last probes, and a part may have had a setback since.
+        up.wait_until_ready(address(part))
     assert "Another `polarity up`" in polarity("up", "--data", data, expect=1).stderr
 
     with_argument("scorer", processes)[0].kill()
