@@ -19,7 +19,7 @@ from stream.store import open_store, store_address
 from stream.store.interface import StoreUnavailableError
 from stream.store.opensearch.address import parse_address
 from stream.store.opensearch.refusals import RefusedError
-from tests.support import needs
+from tests.support import needs, patience
 from tests.support.kafka import free_port
 from tests.support.loopback import LoopbackServer
 from tests.support.opensearch_cluster import call
@@ -50,6 +50,13 @@ def greeting(address, **web):
 @pytest.fixture
 def index(new_http_address):
     return "/" + new_http_address().rpartition("/")[2]
+
+
+@pytest.fixture
+def patient_handshakes(monkeypatch):
+    """A handshake that times out tells nothing of the server's TLS, and the node may be busy."""
+    for limit in ("connection._CONNECT_SECONDS", "unanswered._PROBE_SECONDS"):
+        monkeypatch.setattr(f"stream.store.opensearch.{limit}", patience.SECONDS)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +118,7 @@ def test_the_missing_extra_is_named(monkeypatch):
         importlib.import_module(Connection.__module__)
 
 
-def test_tls_is_verified_and_the_login_checked(opensearch, tmp_path):
+def test_tls_is_verified_and_the_login_checked(opensearch, tmp_path, patient_handshakes):
     with Gate(opensearch, loopback_tls(tmp_path), f"me:{PASSWORD}") as gate:
         trust = {"ca_file": tmp_path / "cert.pem"}
         login = {"store_username": "me", "store_password": PASSWORD}
@@ -121,7 +128,9 @@ def test_tls_is_verified_and_the_login_checked(opensearch, tmp_path):
         assert "not trusted (self-signed" in greeting(gate.url, **login)
         by_name = gate.url.replace("127.0.0.1", "localhost")
         assert "Hostname mismatch" in greeting(by_name, store_tls=trust, **login)
-        assert greeting(by_name, store_tls=trust | {"check_hostname": False}, **login) is None
+        with connect(by_name, store_tls=trust | {"check_hostname": False}, **login) as connection:
+            assert connection.version().startswith("3.")
+        assert "not trusted" in greeting(by_name, store_tls={"check_hostname": False}, **login)
         assert "wants a login" in greeting(gate.url, store_tls=trust)
         wrong = login | {"store_password": "wrong"}
         assert "wants a login" in greeting(gate.url, store_tls=trust, **wrong)
@@ -129,7 +138,7 @@ def test_tls_is_verified_and_the_login_checked(opensearch, tmp_path):
     assert "does not use TLS" in greeting(opensearch.replace("http", "https"))
 
 
-def test_a_client_certificate_is_shown(opensearch, tmp_path):
+def test_a_client_certificate_is_shown(opensearch, tmp_path, patient_handshakes):
     server, certificate = loopback_tls(tmp_path), tmp_path / "cert.pem"
     server.verify_mode = ssl.CERT_REQUIRED
     server.load_verify_locations(certificate)

@@ -60,6 +60,9 @@ class Connection:
             )
             for host, port in nodes
         ]
+        if self._tls and not self._tls.check_hostname:
+            for node in self._nodes:
+                node.pool.assert_hostname = False  # Or urllib3 would compare the names itself.
         self._turns = itertools.count()
         self._avoided_until = dict.fromkeys(self._nodes, 0.0)
         self._silent: set[Urllib3HttpConnection] = set()
