@@ -62,9 +62,9 @@ def spawn(tmp_path):
     """Start a command in the background. Whatever still runs at the test's end is killed."""
     started = []
 
-    def start(*arguments, env=None):
+    def start(*arguments, env=None, module="stream"):
         log_file = tmp_path / f"{arguments[0]}-{len(started)}.log"
-        started.append(Command(arguments, log_file, env))
+        started.append(Command(arguments, log_file, env, module))
         return started[-1]
 
     yield start

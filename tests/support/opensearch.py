@@ -60,8 +60,14 @@ def _start_node(run, checkout, log_file):
 
 
 @pytest.fixture
-def new_http_address(opensearch):
+def new_http_address(opensearch, monkeypatch):
     """Makes addresses for empty stores, and removes their indices afterwards."""
+    from stream.store.opensearch import connection, documents
+
+    # The busy node may take seconds to start an index that another of the test's writers made.
+    for module in (connection, documents):
+        pauses = module._PAUSES_FOR_SHARDS + (2,) * (patience.SECONDS // 2)
+        monkeypatch.setattr(module, "_PAUSES_FOR_SHARDS", pauses)
     prefix = f"t{uuid.uuid4().hex[:10]}"
     yield lambda: f"{opensearch}/{prefix}x{uuid.uuid4().hex[:6]}"
     call(opensearch, "DELETE", f"/{prefix}*")

@@ -52,11 +52,10 @@ def guarded_site(broker, tmp_path_factory):
 def start_page(spawn, tmp_path):
     """Start a page of the test's own, always on the same store."""
 
-    def start(kafka, *arguments, ready=True, env=None):
-        store = ["--store", tmp_path / "posts.sqlite"]
-        return PageClient(
-            spawn("web", "--port", 0, *store, *flags(kafka), *arguments, env=env), ready
-        )
+    def start(kafka, *arguments, ready=True, env=None, patient=False):
+        words = ["web", "--port", 0, "--store", tmp_path / "posts.sqlite", *flags(kafka)]
+        module = patience.__name__ if patient else "stream"
+        return PageClient(spawn(*words, *arguments, env=env, module=module), ready)
 
     return start
 

@@ -1,6 +1,7 @@
 """Editing brands through the API."""
 
 import json
+import time
 from urllib.parse import quote
 
 import pytest
@@ -128,7 +129,8 @@ def test_a_bad_record_is_shown_until_it_is_discarded(site, call):
 
 def test_the_preview_marks_mentions_and_compares_with_the_saved_rule(site, call):
     texts = ["😀 Q&amp;A: Flurb is late", "the flurb river", "so " * 300 + "@FlurbHelp hi"]
-    publish(site, *(scored(f"flurb{n}", text, ago=n) for n, text in enumerate(texts)))
+    now = time.time()
+    publish(site, *(scored(f"flurb{n}", text, at=now - n) for n, text in enumerate(texts)))
     call("PUT", "Flurb", {"match": ["flurb"]})
     before = records(site)
 

@@ -39,7 +39,7 @@ def test_an_alert_is_previewed_tested_saved_and_its_failed_message_retried(
     topics = ensure_topics(kafka)
     record_a_surge(kafka, int(time.time()) - 6 * HOUR)
     env = {"POLARITY_WEB__ALLOW_PRIVATE_URLS": "true", "POLARITY_SCORER__EFFORT": "fast"}
-    page = start_page(kafka, env=env)
+    page = start_page(kafka, env=env, patient=True)
     press, write = tab.keyboard.press, tab.keyboard.type
 
     tab.goto(f"{page.url}?period=24h")

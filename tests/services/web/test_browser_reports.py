@@ -27,7 +27,7 @@ def test_a_report_is_set_up_mailed_downloaded_and_made_by_the_command(
 ):
     kafka = fresh_settings(broker)
     topics = ensure_topics(kafka)
-    site = start_page(kafka, env={"POLARITY_WEB__ALLOW_PRIVATE_URLS": "true"})
+    site = start_page(kafka, env={"POLARITY_WEB__ALLOW_PRIVATE_URLS": "true"}, patient=True)
     site.kafka, site.topics, admin = kafka, topics, Visitor(site)
     admin.do("PUT", "brands/Acme", {"match": ["acme"]})
     # With posts to go through, the end of that work could take the place of a toast below.

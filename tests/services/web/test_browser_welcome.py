@@ -13,7 +13,7 @@ POSTS += "".join(f"@ZestHelp where is bag {number}\n" for number in range(5))
 
 def test_from_an_empty_desk_to_its_overview(kafka_settings, topics, start_page, spawn, tab):
     spawn("scorer", "--effort", "fast", "--metrics-port", 0, *flags(kafka_settings))
-    page = start_page(kafka_settings, env={"POLARITY_WEB__TOKEN": TOKEN})
+    page = start_page(kafka_settings, env={"POLARITY_WEB__TOKEN": TOKEN}, patient=True)
     admin, keys = holder(page, TOKEN), tab.keyboard
     step = tab.locator(".welcome-step > h2")
 

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support import mastodon as fake_mastodon
+from tests.support import patience
 from tests.support import x_api as fake_x
 from tests.support.kafka import Command, flags, free_port, fresh_settings, read_json, scrape
 from tests.support.polled import item, rss
@@ -23,7 +24,8 @@ def desk(broker, tmp_path_factory):
     folder, kafka, port = tmp_path_factory.mktemp("sources"), fresh_settings(broker), free_port()
     (folder / "settings.toml").write_text(SETTINGS)
     shared = ["--config", folder / "settings.toml", *flags(kafka)]
-    web = Command(["web", "--port", 0, "--store", folder / "db", *shared], folder / "web.log")
+    words = ["web", "--port", 0, "--store", folder / "db", *shared]
+    web = Command(words, folder / "web.log", module=patience.__name__)
     ingest = Command(
         ["ingest", "--from-page", "--metrics-port", port, *shared],
         folder / "ingest.log",
