@@ -65,7 +65,11 @@ def test_the_drawer_labels_each_brand_by_keyboard_and_says_why(site, tab):
     drawer.get_by_text("Details").press("Enter")
     expect(drawer.get_by_text("How the members voted")).to_be_visible()
 
+    while_loading = site.get("post", id="asking") | {"explanation": None}
+    tab.route("**/api/post?*", lambda route: route.fulfill(json=while_loading))
     tab.goto(f"{site.url}?post=asking")
+    expect(drawer).to_contain_text("once the model has loaded")
+    tab.unroute("**/api/post?*")
     expect(drawer.locator(".why")).to_contain_text("neutral. ")
     reason = site.get("post", id="asking")["explanation"]["reason"]
     expect(drawer.locator(".why")).to_contain_text(reason)

@@ -47,7 +47,9 @@ export function PostDrawer({ id, list }) {
 /** @param {{id: string}} props */
 function Details({ id }) {
   const { address } = useAddress();
-  const request = useAnswer("post", { id, q: address.q });
+  /** Only reasons that wait for the model are asked for again. @returns {boolean} */
+  const paused = () => request.answer?.explanation !== null;
+  const request = useAnswer("post", { id, q: address.q }, { poll: "beat", paused });
   if (request.error?.status === 404) {
     return html`<${Empty} title="This post is gone">${request.error.message}<//>`;
   }
