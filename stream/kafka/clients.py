@@ -78,10 +78,15 @@ def kafka_errors(doing: str) -> Iterator[None]:
         raise refusal(doing, error) from error
 
 
+def lacks_right(error: BaseException | None) -> bool:
+    # For a user who may write to no topic, kafka-python raises a plain error that quotes the name.
+    return "AuthorizationFailed" in f"{type(error).__name__} {error}"
+
+
 def refusal(doing: str, error: BaseException) -> ServiceError:
     """What to tell the user about an error of either client library."""
     name = type(error).__name__
-    if "Authorization" in name:
+    if lacks_right(error):
         remedy = "Ask the cluster's administrator for that right."
     elif "TooLarge" in name:
         remedy = "Raise the topic's max.message.bytes."
@@ -258,10 +263,9 @@ class ImpatientWriter:
 
 def _refused(topic: str, cause: BaseException | None) -> str | None:
     """What to tell the page's user, if the broker answered and said no."""
-    name = type(cause).__name__
-    if "Authorization" in name:
+    if lacks_right(cause):
         remedy = f"to allow it to write to {topic}"
-    elif "TooLarge" in name:
+    elif "TooLarge" in type(cause).__name__:
         remedy = f"to raise max.message.bytes of {topic}"
     else:
         return None

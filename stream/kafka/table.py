@@ -4,10 +4,8 @@ import logging
 import threading
 from collections.abc import Callable, Mapping
 
-from kafka.errors import TopicAuthorizationFailedError
-
 from stream.errors import ServiceError
-from stream.kafka.clients import ImpatientWriter
+from stream.kafka.clients import ImpatientWriter, lacks_right
 from stream.kafka.compacted import CompactedTopic, LatestValues, read_state
 from stream.kafka.topics import TopicRefusedError, ensure_topics
 from stream.settings.kafka import KafkaSettings
@@ -141,6 +139,4 @@ class TopicTable:
 
 
 def is_refusal(error: ServiceError) -> bool:
-    return isinstance(error, TopicRefusedError) or isinstance(
-        error.__cause__, TopicAuthorizationFailedError
-    )
+    return isinstance(error, TopicRefusedError) or lacks_right(error.__cause__)
