@@ -5,6 +5,7 @@ so a backup leaves the topic out.
 """
 
 import logging
+import math
 import threading
 import time
 from collections import defaultdict
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from stream.errors import ServiceError
-from stream.kafka.table import TopicTable
+from stream.kafka.table import TopicTable, is_refusal
 from stream.kafka.topics import DEFAULT_RECORD_LIMIT
 from stream.services.indexer.sharing import page_has_copies
 from stream.settings import Settings
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 1
 _PATIENCE_SECONDS = 3
+_RETRY_REFUSED_SECONDS = 30
 
 
 class Pinned(NamedTuple):
@@ -49,7 +51,7 @@ class Noticeboard:
         self._notes: dict[str, Notes] = {}
         self._unsent: dict[str, Pinned | None] = {}
         self._listeners: list[Callable[[], None]] = []
-        self._is_stuck = False
+        self._is_stuck, self._refused_at = False, -math.inf
         self._changed, self._has_news = threading.Condition(), threading.Event()
         if self.table:
             self.table.listen(self._show)
@@ -125,7 +127,8 @@ class Noticeboard:
         while not self.closing.is_set():
             self._has_news.clear()
             self._take_down_expired()
-            if self.table and self.is_shared and self._unsent:
+            may_try = time.monotonic() >= self._refused_at + _RETRY_REFUSED_SECONDS
+            if self.table and self.is_shared and self._unsent and may_try:
                 self._send(self.table, self._unsent)
             self._has_news.wait(_TIDY_SECONDS)
 
@@ -147,6 +150,12 @@ class Noticeboard:
         except ServiceError as error:
             log.debug("The other copies of the page have not been told yet. %s", error)
             self._is_stuck = True
+            if is_refusal(error):
+                self._refused_at = time.monotonic()
+                with self._changed:  # Removals of notes that Kafka never took would pile up.
+                    self._unsent = {
+                        key: each for key, each in self._unsent.items() if each or key in table.rows
+                    }
             self.closing.wait(_TIDY_SECONDS)
             return
         with self._changed:
