@@ -13,7 +13,7 @@ from stream.settings.kafka import KafkaSettings
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 2
-_RETRY_REFUSED_SECONDS = 30
+RETRY_REFUSED_SECONDS = 30
 _READ_BACK_SECONDS = 5
 
 Rows = Mapping[str, bytes]
@@ -102,7 +102,7 @@ class TopicTable:
                 elif not refused and not has_warned:
                     has_warned = True
                     log.warning("Waiting to read %s. %s", self._topic, error)
-                self._closing.wait(_RETRY_REFUSED_SECONDS if refused else _RETRY_SECONDS)
+                self._closing.wait(RETRY_REFUSED_SECONDS if refused else _RETRY_SECONDS)
         return None
 
     def _go_without(self, refusal: ServiceError) -> None:

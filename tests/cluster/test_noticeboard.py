@@ -24,7 +24,7 @@ def test_refused_notes_are_sent_later_without_needless_removals(cluster, caplog,
         assert board.read_all("review", list[str]) == {"ana": ["a"]}
 
         cluster.allow([Right("topic", pages, "Write")])
-        monkeypatch.setattr("stream.services.web.noticeboard._RETRY_REFUSED_SECONDS", 0)
+        monkeypatch.setattr("stream.services.web.noticeboard.RETRY_REFUSED_SECONDS", 0)
         wait_until(lambda: board.table.rows)
 
     assert [record.key for record in read_topic(owner, pages)] == [b"review/ana"]

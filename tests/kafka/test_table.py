@@ -47,7 +47,7 @@ def test_nothing_is_edited_before_it_has_been_read(kafka_settings):
 
 
 def test_a_refused_topic_is_empty_until_it_is_granted(kafka_settings, open_table, monkeypatch):
-    monkeypatch.setattr("stream.kafka.table._RETRY_REFUSED_SECONDS", 0.1)
+    monkeypatch.setattr("stream.kafka.table.RETRY_REFUSED_SECONDS", 0.1)
     seen = []
     uncreating = kafka_settings.model_copy(update={"create_topics": False})
     table = open_table(uncreating, lambda table: seen.append(table.rows))

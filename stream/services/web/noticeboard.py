@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from stream.errors import ServiceError
-from stream.kafka.table import TopicTable, is_refusal
+from stream.kafka.table import RETRY_REFUSED_SECONDS, TopicTable, is_refusal
 from stream.kafka.topics import DEFAULT_RECORD_LIMIT
 from stream.services.indexer.sharing import page_has_copies
 from stream.settings import Settings
@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 _TIDY_SECONDS = 1
 _PATIENCE_SECONDS = 3
-_RETRY_REFUSED_SECONDS = 30
 
 
 class Pinned(NamedTuple):
@@ -107,8 +106,14 @@ class Noticeboard:
         with self._changed:
             self._unsent = _updated(self._unsent, changes)
             if not self.table or self.table.refusal:
-                self._unsent = {key: each for key, each in self._unsent.items() if each}
+                self._forget_needless_removals()
             self._show()
+
+    def _forget_needless_removals(self) -> None:
+        """While nothing can be sent, those of notes that Kafka never took would pile up."""
+        with self._changed:
+            rows = self.table.rows if self.table else {}
+            self._unsent = {key: each for key, each in self._unsent.items() if each or key in rows}
 
     def _show(self) -> None:
         with self._changed:
@@ -127,7 +132,7 @@ class Noticeboard:
         while not self.closing.is_set():
             self._has_news.clear()
             self._take_down_expired()
-            may_try = time.monotonic() >= self._refused_at + _RETRY_REFUSED_SECONDS
+            may_try = time.monotonic() >= self._refused_at + RETRY_REFUSED_SECONDS
             if self.table and self.is_shared and self._unsent and may_try:
                 self._send(self.table, self._unsent)
             self._has_news.wait(_TIDY_SECONDS)
@@ -152,10 +157,7 @@ class Noticeboard:
             self._is_stuck = True
             if is_refusal(error):
                 self._refused_at = time.monotonic()
-                with self._changed:  # Removals of notes that Kafka never took would pile up.
-                    self._unsent = {
-                        key: each for key, each in self._unsent.items() if each or key in table.rows
-                    }
+                self._forget_needless_removals()
             self.closing.wait(_TIDY_SECONDS)
             return
         with self._changed:
